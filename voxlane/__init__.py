@@ -1,0 +1,1 @@
+"""Self-hosted speech-to-text."""

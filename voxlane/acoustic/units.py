@@ -1,0 +1,40 @@
+"""A model's output alphabet: characters, or word pieces in which ▁ opens a word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from voxlane.transcript import join_words
+
+WORD_START = "▁"
+
+
+@dataclass(frozen=True)
+class Units:
+    symbols: tuple[str, ...]
+    blank: int
+
+    @cached_property
+    def spellings(self) -> tuple[str, ...]:
+        """What each unit writes, in lower case. Blank, `<unk>` and `<sos/eos>` write nothing."""
+        return tuple("" if symbol[0] == "<" and symbol[-1] == ">" else symbol.lower() for symbol in self.symbols)
+
+    def words(self, ids: Sequence[int]) -> list[tuple[str, int, int]]:
+        """Group units into words: the text of each, and the range of `ids` it came from (end excluded).
+
+        A Chinese character is a word of its own.
+        """
+        words: list[tuple[str, int, int]] = []
+        opens = True
+        for position, unit in enumerate(ids):
+            spelling = self.spellings[unit]
+            opens = opens or spelling.startswith(WORD_START)
+            text = spelling.strip(WORD_START)
+            if not text:
+                continue
+            if opens or " " not in join_words([words[-1][0], text]):
+                words.append((text, position, position + 1))
+            else:
+                words[-1] = (words[-1][0] + text, words[-1][1], position + 1)
+            opens = spelling.endswith(WORD_START)
+        return words

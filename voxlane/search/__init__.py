@@ -1,0 +1,1 @@
+"""From unit scores to words."""

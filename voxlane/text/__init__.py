@@ -1,0 +1,1 @@
+"""From spoken words to readable text, and back."""
