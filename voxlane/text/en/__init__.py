@@ -1,0 +1,1 @@
+"""English numbers, from digits to words and back."""

@@ -1,0 +1,1 @@
+"""Mandarin numbers, from digits to words and back."""
