@@ -1,0 +1,1 @@
+"""The Conformer as ONNX graphs, built straight from its weights."""

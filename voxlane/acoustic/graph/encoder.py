@@ -1,0 +1,150 @@
+"""The Conformer encoder, for one stretch of speech: `features` [frames, mel bins] to `states` [T, width]."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from voxlane.acoustic.conformer import Conformer, SubsamplingLayer
+from voxlane.acoustic.features import HOP_SECONDS
+from voxlane.acoustic.graph.layers import NORM_EPSILON, Layers, Linear, Norm, sinusoids
+
+
+class EncoderBuilder:
+    def __init__(self, model: Conformer, layers: Layers, max_seconds: float) -> None:
+        self._model = model
+        self._weights = model.weights
+        self._layers = layers
+        self._op = layers.graph.op
+        self._heads, self._head_width = model.weights["block.0.attention.bias_u"].shape
+        self._width = self._heads * self._head_width
+        self._max_frames = math.ceil(max_seconds / HOP_SECONDS / model.subsampling_rate) + 1
+
+    def build(self, on_block: Callable[[], object]) -> None:
+        layers, graph = self._layers, self._layers.graph
+        x = graph.input("features", np.float32, ["frames", self._model.features.mel_bins])
+        if "cmvn.mean" in self._weights:
+            x = self._op("Mul", self._op("Sub", x, self._weights["cmvn.mean"]), self._weights["cmvn.istd"])
+        x = self._subsample(graph.cast(x, layers.dtype))
+        length = self._op("Shape", x, end=1)
+        for index in range(self._weights.count("block")):
+            block = f"block.{index}"
+            x = self._op("Add", x, self._half_feed_forward(x, f"{block}.ff1"))
+            x = self._op("Add", x, self._attention(x, f"{block}.attention", length))
+            x = self._op("Add", x, self._convolution(x, f"{block}.conv"))
+            x = self._op("Add", x, self._half_feed_forward(x, f"{block}.ff2"))
+            x = layers.norm(x, self._norm(f"{block}.norm"))
+            on_block()
+        if "final_norm.weight" in self._weights:
+            x = layers.norm(x, self._norm("final_norm"))
+        graph.output("states", x, np.float32, ["T", self._width])
+        graph.save()
+
+    def _linear(self, name: str) -> Linear:
+        return Linear.read(self._weights, name)
+
+    def _norm(self, name: str) -> Norm:
+        return Norm.read(self._weights, name)
+
+    def _subsample(self, features: str) -> str:
+        """Strided convolutions over time and frequency, then one row of `width` for each remaining frame."""
+        op, floats = self._op, self._layers.floats
+        x = op("Unsqueeze", features, [0, 1])  # [1, channels, time, frequency]
+        channels, bands = 1, self._model.features.mel_bins
+        for layer in self._model.subsampling:
+            weight, bias = self._weights[f"{layer.name}.weight"], self._weights[f"{layer.name}.bias"]
+            _, channels_read, size, _ = weight.shape
+            bands_out = (bands + 2 * layer.padding - size) // layer.stride + 1
+            if channels_read > 1 and size > 1 and not layer.padding:
+                x = self._dense_convolution(x, layer, bands, bands_out)
+            else:
+                shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4, "group": channels // channels_read}
+                x = op("Conv", x, floats(weight), floats(bias), **shape)
+            if layer.relu and layer is not self._model.subsampling[-1]:
+                x = op("Relu", x)
+            channels, bands = len(weight), bands_out
+        rows = op("Reshape", op("Transpose", x, perm=[0, 2, 3, 1]), [-1, bands * channels])
+        # The checkpoint expects each row channel by channel; here it is band by band.
+        out = self._linear("subsample.out")
+        by_band = out.weight.reshape(-1, channels, bands).transpose(0, 2, 1).reshape(out.weight.shape)
+        scale = math.sqrt(self._width) if self._model.scale_input else 1.0
+        return self._layers.relu_linear(rows, Linear(out.name, by_band, out.bias).scaled(scale))
+
+    def _dense_convolution(self, x: str, layer: SubsamplingLayer, bands: int, bands_out: int) -> str:
+        """A third of a WeNet encoder's work. As a product of patches it can run in int8 like any linear layer."""
+        op = self._op
+        weight = self._weights[f"{layer.name}.weight"]
+        channels_out, channels, size, _ = weight.shape
+        cells = op("Reshape", op("Transpose", x, perm=[0, 2, 3, 1]), [-1, channels])  # [time * bands, channels]
+        # Patches are lists of cells: where each output frame begins, plus offsets that all frames share.
+        end = op("Squeeze", op("Sub", op("Shape", cells, end=1), [(size - 1) * bands]))
+        beginnings = op("Range", np.array(0, np.int64), end, np.array(layer.stride * bands, np.int64))
+        window = (np.arange(size)[:, None] * bands + np.arange(size)).ravel()
+        offsets = np.arange(bands_out)[:, None] * layer.stride + window  # [bands_out, size * size]
+        patches = op("Add", op("Unsqueeze", beginnings, [1, 2]), offsets.astype(np.int64))
+        matrix = weight.transpose(0, 2, 3, 1).reshape(channels_out, -1)
+        linear = Linear(layer.name, matrix, self._weights[f"{layer.name}.bias"])
+        y = self._layers.patch_linear(cells, op("Reshape", patches, [-1, size * size]), linear)
+        return op("Transpose", op("Reshape", y, [1, -1, bands_out, channels_out]), perm=[0, 3, 1, 2])
+
+    def _half_feed_forward(self, x: str, name: str) -> str:
+        hidden = self._layers.norm_linear(x, self._norm(f"{name}.norm"), self._linear(f"{name}.up"))
+        return self._layers.swish_linear(hidden, self._linear(f"{name}.down").scaled(0.5))
+
+    def _attention(self, x: str, name: str, length: str) -> str:
+        """Scores are ((q + u) k + (q + v) p) / sqrt(head width). The root and u are folded into q's weights."""
+        layers = self._layers
+        u, v = self._weights[f"{name}.bias_u"], self._weights[f"{name}.bias_v"]  # [heads, head width]
+        scale = self._head_width**-0.5
+        to_query = self._linear(f"{name}.q").shifted(u.ravel()).scaled(scale)
+        to_all = Linear.stack(to_query, self._linear(f"{name}.k"), self._linear(f"{name}.v"))
+        query, key, value = layers.split_heads(
+            layers.norm_linear(x, self._norm(f"{name}.norm"), to_all), 3, self._heads
+        )
+        position_query = self._op("Add", query, layers.floats((v - u)[:, None] * scale))
+        mixed = layers.attend(query, key, value, self._position_scores(position_query, name, length))
+        return layers.linear(mixed, self._linear(f"{name}.out"))
+
+    def _position_scores(self, query: str, name: str, length: str) -> str:
+        """[heads, T, T]. Positions do not depend on the audio, so they are projected here, once, and sliced later."""
+        op, most = self._op, self._max_frames
+        positions = np.arange(most - 1, -most - 1, -1) if self._model.relative_positions else np.arange(most)
+        projected = self._weights[f"{name}.position.weight"] @ sinusoids(positions, self._width).T
+        table = self._layers.floats(projected.reshape(self._heads, self._head_width, -1))
+        if not self._model.relative_positions:
+            return op("MatMul", query, op("Slice", table, [0], length, [2]))
+        # Score every query against the 2T distances T-1 ... -T. Query i needs T of them, from column T-1-i on.
+        # Reading the same memory from offset T-1, in rows one shorter, lines those columns up.
+        scores = op("MatMul", query, op("Slice", table, op("Sub", [most], length), op("Add", [most], length), [2]))
+        flat = op("Slice", op("Flatten", scores), op("Sub", length, [1]), [-1], [1])
+        skewed = op("Reshape", flat, op("Concat", [self._heads], length, [-1], axis=0))  # [heads, T, 2T - 1]
+        return op("Slice", skewed, [0], length, [2])
+
+    def _convolution(self, x: str, name: str) -> str:
+        op, layers = self._op, self._layers
+        up, depthwise = self._linear(f"{name}.up"), self._linear(f"{name}.depthwise")
+        value, gate = layers.graph.ops("Split", 2, layers.norm_linear(x, self._norm(f"{name}.norm"), up), axis=1)
+        x = op("Mul", value, op("Sigmoid", gate))
+        size = depthwise.weight.shape[1]
+        if self._model.causal:
+            # WeNet pads with zeros before `up`, so what the convolution sees there is the gated bias.
+            value_bias, gate_bias = np.split(up.bias, 2)
+            x = op("Concat", layers.floats(np.tile(value_bias / (1 + np.exp(-gate_bias)), (size - 1, 1))), x, axis=0)
+        batch_norm = f"{name}.inner_norm.running_mean" in self._weights
+        if batch_norm:
+            depthwise = self._fold_batch_norm(depthwise, f"{name}.inner_norm")
+        # As a 2-D image one row high, because ONNX Runtime's fast depthwise kernels are 2-D.
+        image = op("Transpose", op("Unsqueeze", x, [0, 1]), perm=[0, 3, 1, 2])  # [1, width, 1, T]
+        pads = [0, 0 if self._model.causal else size // 2] * 2
+        kernel = layers.floats(depthwise.weight[:, None, None])
+        image = op("Conv", image, kernel, layers.floats(depthwise.bias), group=self._width, pads=pads)
+        x = op("Reshape", op("Transpose", image, perm=[0, 2, 3, 1]), [-1, self._width])
+        if not batch_norm:
+            x = layers.norm(x, self._norm(f"{name}.inner_norm"))
+        return layers.swish_linear(x, self._linear(f"{name}.down"))
+
+    def _fold_batch_norm(self, layer: Linear, name: str) -> Linear:
+        norm = self._norm(name)
+        gain = norm.gain / np.sqrt(self._weights[f"{name}.running_var"] + NORM_EPSILON)
+        bias = (layer.bias - self._weights[f"{name}.running_mean"]) * gain + norm.shift
+        return Linear(layer.name, layer.weight * gain[:, None], bias)

@@ -1,0 +1,110 @@
+"""The layers that the encoder and the decoders are made of, in floating point. Activations are [rows, width]."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from voxlane.acoustic.conformer import Weights
+from voxlane.acoustic.features import Floats
+from voxlane.acoustic.graph.writer import GraphWriter
+
+NORM_EPSILON = 1e-5
+
+
+@dataclass(frozen=True)
+class Linear:
+    name: str
+    weight: Floats  # [out, in]
+    bias: Floats  # [out]
+
+    @classmethod
+    def read(cls, weights: Weights, name: str) -> Linear:
+        """A linear layer, or a convolution taken as one: everything after the first axis is input."""
+        weight = weights[f"{name}.weight"]
+        return cls(name, weight.reshape(len(weight), -1), weights[f"{name}.bias"])
+
+    @classmethod
+    def stack(cls, *parts: Linear) -> Linear:
+        """One product for several layers that read the same input."""
+        return cls(parts[0].name, np.vstack([part.weight for part in parts]), np.hstack([part.bias for part in parts]))
+
+    def scaled(self, factor: float) -> Linear:
+        return Linear(self.name, self.weight * np.float32(factor), self.bias * np.float32(factor))
+
+    def shifted(self, offset: Floats) -> Linear:
+        return Linear(self.name, self.weight, self.bias + offset)
+
+
+@dataclass(frozen=True)
+class Norm:
+    gain: Floats
+    shift: Floats
+
+    @classmethod
+    def read(cls, weights: Weights, name: str) -> Norm:
+        return cls(weights[f"{name}.weight"], weights[f"{name}.bias"])
+
+
+class Layers:
+    """Standard operators only, in fp32 or fp16.
+
+    The linear layers are told apart by what feeds them. That means nothing here, and everything in `Int8Layers`.
+    """
+
+    def __init__(self, graph: GraphWriter, dtype: DTypeLike = np.float32) -> None:
+        self.graph = graph
+        self.dtype = dtype
+
+    def floats(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array.astype(self.dtype, copy=False)
+
+    def linear(self, x: str, layer: Linear) -> str:
+        return self.graph.op("Gemm", x, self.floats(layer.weight), self.floats(layer.bias), transB=1)
+
+    def norm(self, x: str, norm: Norm) -> str:
+        return self.graph.op(
+            "LayerNormalization", x, self.floats(norm.gain), self.floats(norm.shift), epsilon=NORM_EPSILON
+        )
+
+    def norm_linear(self, x: str, norm: Norm, layer: Linear) -> str:
+        return self.linear(self.norm(x, norm), layer)
+
+    def relu_linear(self, x: str, layer: Linear) -> str:
+        return self.linear(self.graph.op("Relu", x), layer)
+
+    def swish_linear(self, x: str, layer: Linear) -> str:
+        return self.linear(self.swish(x), layer)
+
+    def patch_linear(self, x: str, patches: str, layer: Linear) -> str:
+        """A convolution as one product: row i reads the rows of `x` listed in `patches[i]`, side by side."""
+        return self.linear(self.gather_patches(x, patches), layer)
+
+    def gather_patches(self, x: str, patches: str) -> str:
+        return self.graph.op("Flatten", self.graph.op("Gather", x, patches))
+
+    def swish(self, x: str) -> str:
+        return self.graph.op("Mul", x, self.graph.op("Sigmoid", x))
+
+    def split_heads(self, x: str, parts: int, heads: int) -> list[str]:
+        """[rows, parts * width] to `parts` tensors of [heads, rows, width / heads]."""
+        stacked = self.graph.op("Transpose", self.graph.op("Reshape", x, [0, parts * heads, -1]), perm=[1, 0, 2])
+        return self.graph.ops("Split", parts, stacked, axis=0)
+
+    def attend(self, query: str, key: str, value: str, extra_scores: str | None = None) -> str:
+        """Attention over split heads, with the query already scaled. Returns [rows, width]."""
+        op = self.graph.op
+        scores = op("MatMul", query, op("Transpose", key, perm=[0, 2, 1]))  # [heads, queries, keys]
+        if extra_scores is not None:
+            scores = op("Add", scores, extra_scores)
+        mixed = op("MatMul", op("Softmax", scores, axis=-1), value)
+        return op("Flatten", op("Transpose", mixed, perm=[1, 0, 2]))
+
+
+def sinusoids(positions: NDArray[np.int64], width: int) -> Floats:
+    """[positions, width], with sines and cosines interleaved."""
+    angles = positions[:, None] * 10000.0 ** (-np.arange(0, width, 2) / width)
+    return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(len(positions), width).astype(np.float32)

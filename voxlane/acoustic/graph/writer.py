@@ -1,0 +1,77 @@
+"""Writing an ONNX file node by node."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import DTypeLike, NDArray
+from onnx import helper, numpy_helper
+
+OPSET = 17
+IR_VERSION = 8
+# Smaller tensors stay in the graph file, where shape inference can see them.
+EXTERNAL_BYTES = 1024
+# ONNX Runtime maps each tensor from the weights file; vector loads want it aligned.
+ALIGNMENT = 64
+
+Operand = str | NDArray[Any] | Sequence[int]
+
+
+class GraphWriter:
+    """Large constants go to `NAME.weights` as soon as they are added, so a model never has to fit in memory."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._weights = path.with_suffix(".weights")
+        self._weights.write_bytes(b"")
+        self._graph = helper.make_graph([], path.stem, [], [])
+
+    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> str:
+        self._graph.input.append(_describe(name, dtype, shape))
+        return name
+
+    def output(self, name: str, value: str, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
+        self._graph.node.append(helper.make_node("Identity", [self.cast(value, dtype)], [name]))
+        self._graph.output.append(_describe(name, dtype, shape))
+
+    def cast(self, value: str, dtype: DTypeLike) -> str:
+        return self.op("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def op(self, kind: str, *operands: Operand, **attributes: Any) -> str:
+        """Add a node and return its output. Arrays become constants; lists of integers become int64 constants."""
+        return self.ops(kind, 1, *operands, **attributes)[0]
+
+    def ops(self, kind: str, outputs: int, *operands: Operand, **attributes: Any) -> list[str]:
+        """Add a node with several outputs. A kind with a dot in it names its domain."""
+        domain, _, kind = kind.rpartition(".")
+        inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        names = [f"{kind}_{len(self._graph.node)}_{index}" for index in range(outputs)]
+        self._graph.node.append(helper.make_node(kind, inputs, names, names[0], domain=domain, **attributes))
+        return names
+
+    def save(self) -> None:
+        domains = {node.domain for node in self._graph.node} | {""}
+        opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in sorted(domains)]
+        onnx.save(helper.make_model(self._graph, opset_imports=opsets, ir_version=IR_VERSION), self._path)
+
+    def _constant(self, value: NDArray[Any] | Sequence[int]) -> str:
+        array = value if isinstance(value, np.ndarray) else np.array(value, np.int64)
+        name = f"constant_{len(self._graph.initializer)}"
+        if array.nbytes < EXTERNAL_BYTES:
+            self._graph.initializer.append(numpy_helper.from_array(array, name))
+            return name
+        with self._weights.open("ab") as file:
+            file.write(bytes(-file.tell() % ALIGNMENT))
+            place = {"location": self._weights.name, "offset": file.tell(), "length": array.nbytes}
+            file.write(np.ascontiguousarray(array).data)
+        tensor = self._graph.initializer.add(name=name, dims=array.shape, data_location=onnx.TensorProto.EXTERNAL)
+        tensor.data_type = helper.np_dtype_to_tensor_dtype(array.dtype)
+        for key, entry in place.items():
+            tensor.external_data.add(key=key, value=str(entry))
+        return name
+
+
+def _describe(name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)

@@ -1,0 +1,82 @@
+"""Where imported models live: folders that the user names, and a cache for everything imported on first use."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import platformdirs
+
+from voxlane.acoustic.card import FILE_NAME, FORMAT_VERSION, Precision
+from voxlane.errors import ModelError
+
+NAMED = ("zh", "en")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("VOXLANE_CACHE") or platformdirs.user_cache_dir("voxlane")) / "models"
+
+
+def cached_models() -> list[Path]:
+    return sorted(card.parent for card in cache_folder().glob(f"[!.]*/{FILE_NAME}"))
+
+
+def locate(model: str | Path, *, progress: bool = False) -> Path:
+    """The imported folder for `model`, which is imported into the cache if it is not one already."""
+    if model not in NAMED and (Path(model) / FILE_NAME).is_file():
+        return Path(model)
+    folder = cache_folder() / _cache_name(model)
+    if not folder.exists():
+        import_model(model, folder, progress=progress, exist_ok=True)
+    return folder
+
+
+def import_model(
+    source: str | Path,
+    out: Path,
+    *,
+    checkpoint: Path | None = None,
+    precision: Precision = "int8",
+    progress: bool = False,
+    exist_ok: bool = False,
+) -> None:
+    """Write `source` to the folder `out`, which appears whole or not at all.
+
+    Processes that want the same folder take turns. Each clears away what a killed one left.
+    """
+    # Imported here, so that opening a cached model does not load them.
+    from filelock import FileLock
+
+    from voxlane.acoustic.convert import convert
+    from voxlane.acoustic.sources import read_source
+
+    out = out.resolve()
+    scratch = out.with_name(f".{out.name}.partial")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(out.with_name(f".{out.name}.lock")):
+            if out.exists() and any(out.iterdir()):
+                if exist_ok:
+                    return
+                raise ModelError(f"{out} is not empty: name a new folder")
+            shutil.rmtree(scratch, ignore_errors=True)
+            (scratch / "model").mkdir(parents=True)
+            try:
+                model = read_source(source, scratch, checkpoint=checkpoint, progress=progress)
+                label = Path(source).resolve().name if Path(source).exists() else str(source)
+                convert(model, scratch / "model", source=label, precision=precision, progress=progress)
+                (scratch / "model").replace(out)
+            finally:
+                shutil.rmtree(scratch)
+    except OSError as error:
+        raise ModelError(f"cannot import {source} into {out}: {error}") from error
+
+
+def _cache_name(model: str | Path) -> str:
+    """A local source is known by its files' sizes and times, so retraining in place is noticed."""
+    if model in NAMED:
+        return f"{model}-v{FORMAT_VERSION}"
+    path = Path(model)
+    files = [file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()]
+    identity = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files] or str(model)
+    return f"{path.resolve().name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}-v{FORMAT_VERSION}"

@@ -1,0 +1,213 @@
+"""Decoding a recording as a stream of sample blocks, so that memory does not grow with its length."""
+
+from __future__ import annotations
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import IO
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from voxlane.errors import AudioError
+
+Samples = NDArray[np.float32]
+AudioSource = str | os.PathLike[str] | bytes | IO[bytes]
+
+MAX_HOURS = 24
+MAX_CHANNELS = 8
+BLOCK_SECONDS = 20
+# A shorter disagreement between timestamps and samples is jitter or codec delay. A longer one is missing audio.
+GAP_SECONDS = 0.25
+
+# FFmpeg's demuxers for files that hold their own audio, with the suffixes to look for in a folder. Playlists (hls,
+# dash, concat) are absent on purpose: they would have FFmpeg open other files and URLs.
+DEMUXERS = {
+    "wav": ".wav .wave", "w64": ".w64", "aiff": ".aif .aiff .aifc", "au": ".au", "caf": ".caf", "nistsphere": ".sph",
+    "flac": ".flac", "ape": ".ape", "wv": ".wv", "mp3": ".mp3 .mp2 .mpga", "aac": ".aac", "ac3": ".ac3", "eac3": "",
+    "ogg": ".ogg .oga .ogv .opus .spx", "amr": ".amr .awb", "gsm": ".gsm", "g722": ".g722", "g729": ".g729",
+    "alaw": ".al", "mulaw": ".ul", "sln": ".sln", "dss": ".dss", "mov": ".mp4 .m4a .m4b .m4v .mov .3gp .3gpp .3g2",
+    "matroska": ".webm .weba .mkv .mka", "avi": ".avi", "asf": ".wma .wmv .asf", "flv": ".flv",
+    "mpegts": ".ts .mts .m2ts", "mpeg": ".mpg .mpeg",
+}  # fmt: skip
+SUFFIXES = frozenset(" ".join(DEMUXERS.values()).split())
+
+
+class Recording:
+    """An open recording. `duration` and `warnings` are complete once `blocks` has been read to its end."""
+
+    def __init__(self, source: AudioSource, sample_rate: int, *, mix_channels: bool = False) -> None:
+        self.sample_rate = sample_rate
+        self.duration = 0.0
+        self.warnings: list[str] = []
+        self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "audio"
+        self._mix_channels = mix_channels
+        self._damaged = False
+        self._stream: av.AudioStream | None = None
+        with ExitStack() as resources:
+            try:
+                self._open(_seekable(source, resources), resources)
+            except av.FFmpegError as error:
+                raise self._error("not audio in a supported format, or its header is damaged") from error
+            except OSError as error:
+                raise self._error(error.strerror or str(error)) from error
+            self._resources = resources.pop_all()
+
+    def __enter__(self) -> Recording:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._resources.close()
+
+    @property
+    def expected_seconds(self) -> float | None:
+        """The length that the header states, or that FFmpeg guesses from the bit rate."""
+        if self._stream is None:
+            return 0.0
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    def blocks(self) -> Iterator[Samples]:
+        """[channels, samples] at `sample_rate`, full scale 1, about `BLOCK_SECONDS` at a time."""
+        if self._stream is None:
+            return
+        parts: list[Samples] = []
+        held = 0
+        for part in self._resample(self._decode(self._stream)):
+            parts.append(part)
+            held += part.shape[1]
+            if held >= BLOCK_SECONDS * self.sample_rate:
+                yield self._join(parts)
+                parts, held = [], 0
+        if held:
+            yield self._join(parts)
+        if self._damaged and not self.duration:
+            raise self._error("none of its audio can be decoded")
+        if self._damaged or self._ends_early(self._stream):
+            self.warnings.append(f"the file is cut off or damaged: {self.duration:.1f} s could be read")
+
+    def _open(self, file: IO[bytes], resources: ExitStack) -> None:
+        if not file.read(1):
+            self.warnings.append("the file is empty")
+            return
+        self._unfinished = _is_unfinished(file)
+        options = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
+        # Tags in GBK are common, and of no interest here.
+        self._container = resources.enter_context(av.open(file, "r", options=options, metadata_errors="ignore"))
+        tracks = self._container.streams.audio
+        if not tracks:
+            raise self._error("it has no audio track")
+        self._stream = tracks[0]
+        if self._stream.codec_context is None:
+            raise self._error("its audio codec is not supported")
+        if len(tracks) > 1:
+            self.warnings.append(f"the file has {len(tracks)} audio tracks: only the first was transcribed")
+        self._check_limits(self._stream.channels, 0 if self._length_is_a_guess() else self.expected_seconds or 0)
+
+    def _check_limits(self, channels: int, seconds: float) -> None:
+        if channels > MAX_CHANNELS:
+            raise self._error(f"it has {channels} channels, and the limit is {MAX_CHANNELS}")
+        if seconds > MAX_HOURS * 3600:
+            raise self._error(f"it is longer than the limit of {MAX_HOURS} hours: split it")
+
+    def _decode(self, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+        """Every frame that can be had: a bad packet is skipped, and a bad container ends the recording."""
+        stream.codec_context.thread_count = 1
+        try:
+            for packet in self._container.demux(stream):
+                try:
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self._damaged = True
+        except av.FFmpegError:
+            self._damaged = True
+
+    def _resample(self, frames: Iterator[av.AudioFrame]) -> Iterator[Samples]:
+        """Follows changes of rate in joined files, and fills gaps with silence so that later times stay true."""
+        resampler = av.AudioResampler()
+        setup, layout = None, None
+        clock = (self._container.start_time or 0) / av.time_base  # the timestamp that the next frame should have
+
+        def convert(frame: av.AudioFrame | None) -> list[Samples]:
+            return [_channels(part) for part in resampler.resample(frame)]
+
+        for frame in frames:
+            if setup != (setup := (frame.format.name, frame.layout, frame.sample_rate)):
+                self._check_limits(frame.layout.nb_channels, 0)
+                yield from convert(None)
+                layout = layout or frame.layout
+                resampler = av.AudioResampler("flt", layout, self.sample_rate, threads=1)
+            if layout and frame.time is not None and frame.time - clock > GAP_SECONDS:
+                self._check_limits(0, self.duration + frame.time - clock)
+                for _ in range(round((frame.time - clock) * 100)):
+                    yield np.zeros((layout.nb_channels, self.sample_rate // 100), np.float32)
+                clock = frame.time
+            clock += frame.samples / frame.sample_rate
+            frame.pts = None
+            yield from convert(frame)
+        yield from convert(None)
+
+    def _join(self, parts: list[Samples]) -> Samples:
+        block = np.ascontiguousarray(np.hstack(parts))
+        self.duration += block.shape[1] / self.sample_rate
+        self._check_limits(0, self.duration)
+        if not np.isfinite(block).all():
+            self._damaged = True
+            block[~np.isfinite(block)] = 0
+        return block.mean(axis=0, keepdims=True) if self._mix_channels else block
+
+    def _length_is_a_guess(self) -> bool:
+        # An MP3 that states its length (in a Xing frame) also states an encoder delay.
+        name = self._container.format.name
+        return name in ("aac", "amr", "ac3", "eac3") or (name == "mp3" and not self._container.start_time)
+
+    def _ends_early(self, stream: av.AudioStream) -> bool:
+        if self._unfinished:
+            return True
+        # A length taken from the container may be that of a video which outlasts its sound.
+        trusted = not self._length_is_a_guess() and (stream.duration or len(self._container.streams) == 1)
+        return bool(trusted) and self.duration < (self.expected_seconds or 0) - GAP_SECONDS
+
+    def _error(self, cause: str) -> AudioError:
+        return AudioError(f"{self.name}: {cause}")
+
+
+def _channels(frame: av.AudioFrame) -> Samples:
+    count = frame.layout.nb_channels
+    return np.frombuffer(frame.planes[0], np.float32, frame.samples * count).reshape(-1, count).T
+
+
+def _seekable(source: AudioSource, resources: ExitStack) -> IO[bytes]:
+    """FFmpeg is handed a file object and never a name, which it could take for a URL. MP4 needs to seek."""
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    file = resources.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source  # noqa: PTH123, SIM115
+    if file.seekable() and file.tell() == 0:
+        return file
+    copy = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(file, copy)
+    copy.seek(0)
+    return copy
+
+
+def _is_unfinished(file: IO[bytes]) -> bool:
+    """Whether a WAV or Ogg file stops short. FFmpeg takes their length from what is there, and so cannot tell."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - 65536))  # an Ogg page is shorter than this
+    tail = file.read()
+    file.seek(0)
+    head = file.read(8)
+    file.seek(0)
+    if head.startswith(b"RIFF"):
+        # A writer that cannot seek back leaves a size near 2 or 4 GiB. Some count the 8 bytes before the size.
+        return size < int.from_bytes(head[4:], "little") < 0x7FFF0000
+    if head.startswith(b"OggS"):
+        page = tail[tail.rfind(b"OggS\0") :]
+        return len(page) < 27 or not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+    return False
