@@ -1,21 +1,31 @@
 """Reading text files in the encodings that people save them in."""
 
+import gzip
+import zlib
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from voxlane.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "big5", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252"]
+MAX_BYTES = 512 << 20
 
 
 def read_text(path: Path) -> str:
-    """Return the file's text, without a byte-order mark."""
+    """Return the file's text, without a byte-order mark. A name that ends in .gz is unpacked."""
     try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    text = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-    if text is None:
-        raise InputError(f"{path}: not text in a known encoding; save it as UTF-8")
-    return str(text)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{path}: more than {MAX_BYTES >> 20} MB of text")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    if found["encoding"] is None:
+        raise InputError(f"{path}: not a text file; save it as plain text or CSV")
+    try:
+        return data.decode(found["encoding"]).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not valid {found['encoding']} text; save it as UTF-8") from error

@@ -1,0 +1,1 @@
+"""Language models: from a business's text to the graph that the search reads."""

@@ -1,0 +1,98 @@
+"""Choosing a language model's weights on transcribed recordings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from voxlane.acoustic.encoded import EncodedSpeech
+from voxlane.acoustic.model import AcousticModel
+from voxlane.evaluation.scoring import Score, score
+from voxlane.lm.folder import LanguageModel
+from voxlane.search import rescoring
+from voxlane.search.bias import Bias
+from voxlane.search.decoder import Decoder
+from voxlane.search.hypothesis import Hypothesis
+from voxlane.search.phrases import Phrase
+from voxlane.search.weights import Weights
+from voxlane.transcript import join_words
+
+LM_WEIGHTS = (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.25)
+# The unit bonus offsets the model's charge for a unit, so it is tried as a multiple of the LM weight.
+UNIT_COSTS = (0.0, 2.0, 4.0, 6.0)
+DECODER_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7)
+# How much a setting's neighbours count in judging it. A small set has lucky settings, but few lucky regions.
+_NEIGHBOURS_SHARE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    speech: Sequence[EncodedSpeech]
+    text: str
+    hotwords: tuple[str | Phrase, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    weights: Weights
+    before: Score  # without the language model
+    after: Score
+
+
+def tune(model: AcousticModel, lm: LanguageModel, examples: Iterable[Example]) -> Tuning:
+    """Try a grid of weights. Examples are taken one at a time, so memory does not grow with their number."""
+    shares = DECODER_SHARES if model.has_decoder else (0.0,)
+    decoders = [Decoder(model)] + [
+        Decoder(model, lm=replace(lm, weights=Weights(weight, round(weight * cost, 3))))
+        for weight, cost in product(LM_WEIGHTS, UNIT_COSTS)
+    ]
+    # The first pass does not depend on the decoder's share, so one search serves them all.
+    trials = [(0, decoders[0].weights.decoder), *product(range(1, len(decoders)), shares)]
+    totals = [Score()] * len(trials)
+    hotwords, biases = None, []
+    for example in examples:
+        if example.hotwords != hotwords:
+            hotwords, biases = example.hotwords, [decoder.bias(example.hotwords) for decoder in decoders]
+        texts = _transcribe(model, example, decoders, biases, trials)
+        scores = {text: score(example.text, text, model.language) for text in set(texts)}
+        totals = [total + scores[text] for total, text in zip(totals, texts, strict=True)]
+
+    errors = np.array([total.errors for total in totals[1:]]).reshape(len(LM_WEIGHTS), len(UNIT_COSTS), len(shares))
+    padded = np.pad(errors, 1, mode="edge")
+    around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 3)).mean(axis=(3, 4, 5))
+    judged = np.where(errors <= max(totals[0].errors, errors.min()), errors + _NEIGHBOURS_SHARE * around, np.inf)
+    best = 1 + int(judged.argmin())
+    index, share = trials[best]
+    return Tuning(replace(decoders[index].weights, decoder=share), totals[0], totals[best])
+
+
+def _transcribe(
+    model: AcousticModel, example: Example, decoders: list[Decoder], biases: list[Bias], trials: list[tuple[int, float]]
+) -> list[str]:
+    """The example's text under each trial, which is a decoder's index and a share for rescoring."""
+    words: dict[int, list[str]] = defaultdict(list)
+    for speech in sorted(example.speech, key=lambda speech: (speech.start, speech.channel)):
+        log_probs = model.log_probs(speech.states)
+        lists = [decoder.search(log_probs, bias) for decoder, bias in zip(decoders, biases, strict=True)]
+        attention = _attention_of_rivals(model, speech, lists)
+        for trial, (index, share) in enumerate(trials):
+            heard = [attention.get(tuple(hypothesis.units), 0.0) for hypothesis in lists[index]]
+            winner = rescoring.winner(lists[index], heard, share)
+            words[trial] += (text for text, _, _ in model.units.words(winner.units))
+    return [join_words(words[trial]) for trial in range(len(trials))]
+
+
+def _attention_of_rivals(
+    model: AcousticModel, speech: EncodedSpeech, lists: list[list[Hypothesis]]
+) -> dict[tuple[int, ...], float]:
+    """Most hypotheses turn up under many settings, and are scored only once."""
+    rivals = sorted({tuple(one.units) for hypotheses in lists if len(hypotheses) > 1 for one in hypotheses})
+    scores: list[float] = []
+    for first in range(0, len(rivals), 2 * rescoring.COUNT):
+        batch = [list(units) for units in rivals[first : first + 2 * rescoring.COUNT]]
+        scores += rescoring.attention_scores(model, speech.states, batch)
+    return dict(zip(rivals, scores, strict=True))
