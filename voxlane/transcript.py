@@ -14,11 +14,16 @@ FORMAT_VERSION = 1
 _UNSPACED = re.compile("[\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
 
 
+def needs_space(before: str, after: str) -> bool:
+    """Words are written with spaces between them, except beside a Chinese character or mark."""
+    return bool(before and after) and not (_UNSPACED.match(before[-1]) or _UNSPACED.match(after[0]))
+
+
 def join_words(words: Iterable[str]) -> str:
-    """Join words as they are written: with spaces, except beside a Chinese character or mark."""
+    """Join words as they are written."""
     parts: list[str] = []
     for word in filter(None, words):
-        if parts and not (_UNSPACED.match(parts[-1][-1]) or _UNSPACED.match(word[0])):
+        if parts and needs_space(parts[-1], word):
             parts.append(" ")
         parts.append(word)
     return "".join(parts)

@@ -14,6 +14,8 @@ from voxlane.text.zh import spelling as chinese
 
 LANGUAGES = ("zh", "en")
 HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+LATIN_WORD = re.compile(rf"[^\W_{HAN}]+(?:['’][a-zA-Z]+)*")
+TOKEN = re.compile(f"[{HAN}]|{LATIN_WORD.pattern}")
 
 # Normalising whole Chinese texts is slow, so only the characters that can change are handed to it.
 _FOLDABLE = re.compile(r"[a-zA-Z]?[^\x00-\x7f\u4e00-\u9fff，。、？！]+")
