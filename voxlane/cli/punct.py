@@ -102,9 +102,10 @@ def apply(language: str, folder: Path | None) -> None:
     from voxlane.text.punctuation.punctuator import Punctuator
 
     punctuator = Punctuator(language, folder)
-    for number, line in enumerate(sys.stdin.buffer, 1):
+    lines = (line for chunk in sys.stdin.buffer for line in chunk.splitlines())
+    for number, line in enumerate(lines, 1):
         try:
             text = line.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise InputError(f"line {number} of the input is not UTF-8; convert it, for example with iconv") from error
-        click.echo(punctuator.punctuate_text(text.rstrip("\r\n")))
+        click.echo(punctuator.punctuate_text(text))

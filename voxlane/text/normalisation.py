@@ -28,7 +28,8 @@ class Normaliser:
         for words, rewrites in _by_words(line, self._find_numbers("".join(visible))):
             text, position = "", line.starts[words[0]]
             for rewrite in rewrites:
-                text += line.text[position : rewrite.start] + rewrite.text
+                between = line.text[position : rewrite.start]
+                text += (between or " " * bool(text)) + rewrite.text  # two numbers must not run together
                 position = rewrite.end
             text += line.text[position : line.starts[words[-1]] + len(pieces[words[-1]].text)]
             written += [*pieces[done : words.start], merged(pieces[words.start : words.stop], text)]

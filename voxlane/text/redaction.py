@@ -8,7 +8,8 @@ from dataclasses import replace
 from voxlane.text.pieces import Line, Piece, merged
 from voxlane.text.punctuation.labels import Pause
 from voxlane.text.rules import Rewrite
-from voxlane.text.sensitive import find_sensitive
+from voxlane.text.sensitive import find_sensitive, is_aside
+from voxlane.transcript import join_words
 
 
 def redact_text(text: str) -> str:
@@ -33,8 +34,11 @@ def redact_channels(channels: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
     found: dict[int, Rewrite] = {}  # by id of piece, with the span counted within that piece
     for pieces in readings:
         line = Line([piece.text for piece in pieces])
-        for start, end, mask in find_sensitive(line.text):
-            for index in line.words_in(start, end):
+        for start, end, guess in find_sensitive(line.text):
+            indexes = line.words_in(start, end)
+            # A number and its echo add up to the wrong length, so a kind already found for part of it stands.
+            mask = next((found[id(pieces[index])].text for index in indexes if id(pieces[index]) in found), guess)
+            for index in indexes:
                 span = Rewrite(max(0, start - line.starts[index]), end - line.starts[index], mask)
                 known = found.get(id(pieces[index]), span)
                 found[id(pieces[index])] = Rewrite(min(known.start, span.start), max(known.end, span.end), known.text)
@@ -53,9 +57,10 @@ def _masked(pieces: Sequence[Piece], found: dict[int, Rewrite]) -> list[Piece]:
         open_mask = span.text if span and span.end >= len(piece.text) and piece.pause != Pause.TURN else None
     masked = []
     for group in groups:
-        if first := found.get(id(group[0])):
+        first = found.get(id(group[0]))
+        if first and not is_aside(join_words(piece.text for piece in group)):
             text = group[0].text[: first.start] + first.text + group[-1].text[found[id(group[-1])].end :]
             masked.append(replace(merged(group, text), fixed=True))
         else:
-            masked.append(group[0])
+            masked += group
     return masked

@@ -47,7 +47,7 @@ _SHORT_WORD = (
 _CUES = {
     PLATE: r"车牌|牌照|车号|\b(?:plates?|registration|reg|tag)\b",
     ID: r"身份证|证件|护照|驾驶?[证照]|\b(?:social|ssn|passport|licen[cs]e|id|i d|insurance)\b",
-    CARD: r"卡|账号|账户|帐号|安全码|\b(?:card|account|routing|cvv|c v v|security code|visa)\b",
+    CARD: r"卡(?!车)|账号|账户|帐号|安全码|\b(?:card|account|routing|cvv|c v v|security code|visa)\b",
     PHONE: r"电话|手机|号码|座机|\b(?:(?:tele)?phone|cell|mobile|call|reach|fax)\b",
     NUMBER: r"尾号|[后末][四六]位|\b(?:end(?:s|ing) (?:in|with)|last four)\b",
 }
@@ -77,11 +77,11 @@ _REPEATED = re.compile(f"([两三四五六])个({zh.DIGIT})")
 _DATES_OR_YEARS = re.compile(r"(?:(?:19|20)\d\d){1,4}")
 _WRITTEN_DATE = re.compile(r"(?:19|20)\d\d([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:19|20)\d\d")
 _QUANTITY = re.compile(
-    r"[千万亿元块年吨米斤点%]|公里|分钟|"
+    r"[千万亿元块年吨米斤点多%]|公里|分钟|"
     r"\s?(?:thousand|[mb]illion|dollars?|euros?|pounds|percent|miles|point|[ap] ?m|o'clock)\b"
 )
 _AMOUNT = re.compile(r"(?:[$€£¥千万点]|\b(?:thousand|million|point)(?: and)? )$")
-_PLACE_VALUE = re.compile(r"[十百]|hundred|ty\b|teen\b")
+_PLACE_VALUE = re.compile(r"[十百]|hundred|t(?:y|ee?n)\b")
 _NEXT_WORD = re.compile("[起下直定样般共会些]")
 
 
@@ -89,6 +89,11 @@ def find_sensitive(text: str) -> Iterator[Rewrite]:
     """The spans to mask, each with its mask. They may overlap."""
     yield from _plates(text)
     yield from _numbers(text)
+
+
+def is_aside(text: str) -> bool:
+    """Whether `text` is only the kind of word said between the groups of a number, such as a listener's "okay"."""
+    return not _patterns().aside.sub("", text).strip()
 
 
 def _numbers(text: str) -> Iterator[Rewrite]:

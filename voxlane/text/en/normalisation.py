@@ -18,8 +18,8 @@ _SINGLE = f"(?:(?:{REPEAT} )?(?:{DIGIT}|{OH}))"
 _ORDINAL = f"(?:{'|'.join(ORDINALS)})\\b"
 _FIRST = f"(?:{_WORD}|a(?= {SCALE})|{REPEAT}(?= {_SINGLE} {_SINGLE})|{OH}(?=(?: {_SINGLE}){{4}}))"
 _NEXT = (
-    f"(?:{DOUBT}? (?:{_WORD}|{REPEAT}(?= {_SINGLE})|{OH}|point(?= (?:{_WORD}|{OH})))"
-    f"|(?:(?<=hundred)|(?<=thousand)|(?<=illion)){DOUBT}? and(?= {_WORD}))"
+    f"(?:{DOUBT}? (?:{_WORD}|{REPEAT}(?= {_SINGLE})|{OH}|point(?={DOUBT}? (?:{_WORD}|{OH})))"
+    f"|(?:(?<=hundred)|(?<=thousand)|(?<=illion)){DOUBT}? and(?={DOUBT}? {_WORD}))"
 )
 _NUMBER = f"(?>{_FIRST}{_NEXT}*)(?!['’])"
 _HOUR = f"(?:{'|'.join(SMALL[1:13])})"
@@ -64,7 +64,8 @@ _AT = re.compile(r"\bat $")
 # A pause or comma here may be a hitch in one number, or may part two.
 _IN_DOUBT = re.compile(
     f"(?:(?<=hundred)|(?<=thousand)|(?<=illion))[{BREAK}{STOP}](?=(?: and)? {_WORD})"
-    f"|(?<=ty){BREAK}(?= {DIGIT})|{BREAK}(?= {SCALE})"
+    f"|(?:(?<=hundred and)|(?<=thousand and)|(?<=illion and))[{BREAK}{STOP}](?= {_WORD})"
+    f"|(?<= point){BREAK}(?= {DIGIT})|{BREAK}(?= point {DIGIT})|(?<=ty){BREAK}(?= {DIGIT})|{BREAK}(?= {SCALE})"
 )
 _RUN = re.compile(f"(?<![\\w'’-])(?:{_FIRST}{_NEXT}*|{_ORDINAL})")
 
@@ -75,6 +76,8 @@ def find_numbers(text: str) -> Iterator[Rewrite]:
 
 def _written(words: str) -> str | None:
     """A whole or decimal number in digits. A round number keeps its "million", as people write it."""
+    if DOUBT in words or words.count("point") > 1:
+        return None
     match = re.fullmatch(r"(.+?)(?: point (.+?))?( (?:m|b|tr)illion)?", words)
     if not match or ("illion" in match[1] and (match[2] or match[3])):
         return None if (number := value(words)) is None else f"{number:,}"
@@ -123,11 +126,11 @@ def _clock(match: re.Match[str]) -> str | None:
 
 @rule(
     f"(?:{TEEN}|twenty) (?:{TWO_DIGITS}|{OH} {DIGIT})(?!{_NEXT})"
-    f"|two thousand(?: and)? (?:{TWO_DIGITS}|{DIGIT})(?!{_NEXT})"
+    f"|two thousand(?:(?: and)? (?:{TWO_DIGITS}|{DIGIT}))?(?!{_NEXT})"
 )
 def _year(match: re.Match[str]) -> str | None:
     year = value(match[0]) or int(digits(match[0]))
-    is_likely = 1930 <= year <= 2029 or (year >= 1300 and preceded_by(match, _BEFORE_A_YEAR))
+    is_likely = (1930 <= year <= 2029 and year != 2000) or (year >= 1300 and preceded_by(match, _BEFORE_A_YEAR))
     return str(year) if is_likely and not followed_by(match, _COUNTED) else None
 
 
@@ -169,10 +172,10 @@ def _range(match: re.Match[str]) -> str | None:
     is_rising = (value(match["low"]) or 0) < (value(match["high"]) or 10**15)
     if not is_rising:
         return match[0] if match["link"] == "to" and not match["unit"] and len(high) < 3 else None  # "ten to five"
-    is_pronoun = match["low"] == "one" and match["link"] != "to"  # "that one and twenty more"
+    is_pronoun = match["low"] == "one" and match["link"] == "and"  # "that one and twenty more"
     if is_pronoun or not (match["unit"] or len(high) > 1 or followed_by(match, _MEASURE)):
         return None
-    low_unit = match["unit"] if match["unit"] in _PREFIXES and match["link"] == "to" else None
+    low_unit = match["unit"] if match["unit"] in _PREFIXES and match["link"] != "and" else None
     return f"{_signed(low, low_unit)} {match['link']} {_signed(high, match['unit'])}"
 
 

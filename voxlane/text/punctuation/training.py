@@ -33,6 +33,7 @@ _MIN_TOKENS = 2 * _CHUNK_TOKENS
 _MIN_TOKEN_COUNT = 4
 _MIN_PAIR_COUNT = 10
 _MAX_PAIRS = 8000
+_ROW_SCALE = 0.6
 _WARM_UP_SHARE = 0.03
 _OFFSET_RATE_FACTOR = 4
 _CASE_LOSS_WEIGHT = 0.3
@@ -86,6 +87,8 @@ def _starting_point(tokens: list[str], recipe: Recipe) -> tuple[Vocabulary, Netw
     vocabulary = Vocabulary([*known.entries, *new_words, *new_pairs])
     # A new word starts as what the model already made of it, so adding it changes nothing until it is trained.
     word_rows = [weights.table[list(known.pieces(word))].sum(axis=0) for word in new_words]
+    if not (recipe.start or recipe.embeddings):  # nothing is known, so words need something to tell them apart
+        word_rows = list(_ROW_SCALE * torch.randn(len(new_words), WIDTH).numpy())
     table = np.vstack([weights.table, *word_rows, np.zeros((len(new_pairs), WIDTH), np.float32)])
     network = Network(table, [vocabulary.rows[entry] for entry in (*RESERVED[1:], *words, *pairs)])
     if weights.layers:
@@ -101,7 +104,7 @@ def _prior(recipe: Recipe) -> tuple[Vocabulary, Weights]:
     if not recipe.embeddings:
         return Vocabulary(RESERVED), Weights(reserved, {})
     entries, vectors = pretrained_vectors(recipe.embeddings, recipe.language, WIDTH)
-    return Vocabulary([*RESERVED, *entries]), Weights(np.vstack([reserved, 0.6 * vectors]), {})
+    return Vocabulary([*RESERVED, *entries]), Weights(np.vstack([reserved, _ROW_SCALE * vectors]), {})
 
 
 def _fit(network: Network, vocabulary: Vocabulary, sentences: Sequence[Sentence], recipe: Recipe) -> None:

@@ -38,16 +38,18 @@ _PRICED = re.compile(f"{_MEASURES}|块|多")
 _DECIMAL_UNIT = re.compile(f"{_MEASURES}|[分度倍克升方亩秒块天年星级版]|个[月点]|{_END}")
 _CLAUSE_END = re.compile(_END)
 _ONE_OF = re.compile("吨|公里|公斤|号|元钱|单元")  # 一 is mostly "a": 一楼, 一分钟, 一米阳光
-_VAGUE_OR_LUNAR = re.compile("(?:[几数初双]|[正腊一二三四五六七八九十]月|大年|分之)$")
+_VAGUE_OR_LUNAR = re.compile(f"(?:[几数初双]|[正腊一二三四五六七八九十]月|大年|分之{BREAK}?)$")
 _VAGUE = re.compile("几|分之")
 _NAMES_A_CODE = re.compile("(?:号码?|电话|手机|房间|[密编证件]码|拨打?|分机|邮编)[是为]?$")
 _TIME_OF_DAY = re.compile(
     f"(?:[上中下]午|[早晚]上|凌晨|[早清]晨|傍晚|半夜|夜里|[今明昨后][天早晚]|[点半][到至]|[周期拜][日天{OPAQUE}])的?{BREAK}?$"
 )
 _AROUND_A_TIME = re.compile(
-    f"半(?!点)|钟|整|一刻|三刻|多(?!少)|左右|[以之]?[前后](?!面)|[到至][上中下早晚午]*{_HOUR}点"
+    f"半(?!点)|钟|整|一刻|三刻|多(?!少)|左右|[以之]?[前后](?!面)|到(?!底)|至[上中下早晚午]*{_HOUR}点|"
+    "出发|见面|准时|[上下]班|[装卸]货|开[门会始]|关门"
 )
 _A_LITTLE = re.compile("[快慢早晚多少大小好高低近远宜贵差轻重这那]$")
+_THESE = re.compile("(?:[这那哪]|以[上下])$")
 _BELOW_ZERO = re.compile(f"{OPAQUE}下$")  # 零下, with its numeral hidden
 _RATING = re.compile("(?:评分|得了|打了?|扣了?)[是为在有]?$")
 _ORDINAL = re.compile("第$")
@@ -58,12 +60,13 @@ _SET_PHRASE = re.compile(
     "十万八千里|十万个为什么|三十年河[东西]|四十年河[东西]|三百六十行|十二分(?=[的地满感高小])|十八层地狱|东四十条|"
     "一波三折|半斤八两|十年(?:寒窗|树木|如一日|磨一剑)|一百个(?=不|放心)|一万个(?=不|放心)|一二三四五(?=上山)|"
     f"七七八八(?!{DIGIT})(?<!{DIGIT}....)|三三两两|零下|零[钱件食售担头散碎部]|千万(?=[不别要记得])(?<!{_N}..)|"
+    f"(?<=点)一(?=[起下直定样般共会])|"
     f"万一(?<!{_N}..)|[统唯]一|(?:周|星期|礼拜)[一二三四五六](?={_HOUR}点)|百[分货度姓](?<![{NUMERALS}]..)(?!之)"
 )
 # A number may or may not end before these: 二十一起 is 21 cases or "20, together"; 两百，三个 may be 203 with a hitch.
 _IN_DOUBT = re.compile(
     f"(?<={_N})一(?=[起下直定样般共会些切])|(?<=[十百千万亿]){BREAK}(?=[{NUMERALS}])(?!{_N}+[万亿])|"
-    f"(?<=[百千]){BREAK}(?={_N})|(?<=点){BREAK}(?={DIGIT}+(?:米|吨|公里))|(?:(?<=周)|(?<=星期)|(?<=礼拜))[一二三四五六](?={_N})"
+    f"(?<=[百千])[{BREAK}{STOP}](?={_N})|(?<=点){BREAK}(?={DIGIT}+(?:米|吨|公里))|(?:(?<=周)|(?<=星期)|(?<=礼拜))[一二三四五六](?={_N})"
 )
 _RUN = re.compile(f"百分之{_NUMBER}|[{PROVINCES}](?=[a-zA-Z])|{_NUMBER}")
 _PHONE_SHAPE = re.compile(r"1[3-9]\d{9}|0(?:10|2\d)\d{8}|0[3-9]\d{9,10}|[48]00\d{7}")
@@ -83,10 +86,12 @@ def _written(words: str) -> str | None:
     if point:
         match = re.fullmatch(f"({DIGIT}+)(万?亿?)", fraction)
         return f"{number}.{digits(match[1])}{match[2]}" if match else None
-    if number >= 10**8 and number % 10**4 == 0:
-        hundred_millions, myriads = divmod(number // 10**4, 10**4)
-        return f"{hundred_millions}亿" + (f"{myriads}万" if myriads else "")
-    return f"{number // 10**4}万" if number and number % 10**4 == 0 else str(number)
+    if not number or number % 10**4:
+        return str(number)
+    if number % 10**12 == 0:
+        return f"{number // 10**12}万亿"
+    counts = zip(divmod(number // 10**4, 10**4), "亿万", strict=True)
+    return "".join(f"{count}{name}" for count, name in counts if count)
 
 
 @rule(f"[{PROVINCES}][a-zA-Z](?: ?(?:[a-zA-Z]|{DIGIT})){{5,6}}(?![a-zA-Z]|{_N})")
@@ -130,11 +135,11 @@ def _date(match: re.Match[str]) -> str | None:
     return f"{value(match[1])}月" if match["part"] is not None or preceded_by(match, _YEAR) else match[0]
 
 
-@rule(f"({_HOUR})点(?:({_MINUTE})(?!{_N})(分(?!钟))?|(?=一刻|三刻)|(?!{_N}))")
+@rule(f"({_HOUR})点(?:({_MINUTE})(?!{_N}|点)(分(?!钟))?|(?=一刻|三刻)|(?!{_N}))")
 def _clock(match: re.Match[str]) -> str | None:
     hour = value(match[1])
     is_time = preceded_by(match, _TIME_OF_DAY)
-    if preceded_by(match, _ORDINAL) or (hour == 1 and not is_time and preceded_by(match, _A_LITTLE)):
+    if preceded_by(match, _ORDINAL) or (not is_time and preceded_by(match, _A_LITTLE if hour == 1 else _THESE)):
         return match[0]
     if not match[2]:
         is_time |= followed_by(match, _AROUND_A_TIME) and (hour != 1 or match.string[match.end()] in "半钟")
@@ -148,12 +153,12 @@ def _clock(match: re.Match[str]) -> str | None:
     return f"{hour}:{value(match[2].removeprefix('零')):02}"
 
 
-@rule(f"({_N}+)([米块])([一二三四五六七八九]{{1,2}}){_DONE}(毛{DIGIT}?{_DONE})?")
+@rule(f"({_N}+)([米块度])([一二三四五六七八九]{{1,2}}){_DONE}(毛{DIGIT}?{_DONE})?")
 def _unit_as_point(match: re.Match[str]) -> str | None:
     """四米二 and 三块五 put the unit where the point would be."""
     whole = _written(match[1])
     starts_next_word = match[3] == "一" and not followed_by(match, _CLAUSE_END)  # 五块一斤
-    if not whole or (not match[4] and (starts_next_word or (match[2] == "块" and followed_by(match, _UNIT)))):
+    if not whole or (not match[4] and (starts_next_word or (match[2] != "米" and followed_by(match, _UNIT)))):
         return None
     return whole + match[2] + digits(match[3] + (match[4] or ""))
 
