@@ -1,14 +1,13 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.sounds import WENET_MODELS
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-WENET_MODELS = Path(__file__).parent / "data" / "wenet-models"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,3 +26,28 @@ def tiny_model():
 def speech_wav():
     """货拉拉搬家又快又好我们明天上午在北京见面, in the voice that the tiny model understands."""
     return WENET_MODELS / "expected" / "speech.wav"
+
+
+@pytest.fixture(scope="session")
+def spoken_transcriber(tiny_model):
+    """The tiny model, with no text stages."""
+    from voxlane import Transcriber
+
+    return Transcriber(tiny_model, punct=False, itn=False, threads=2)
+
+
+@pytest.fixture
+def run_cli():
+    from click.testing import CliRunner
+
+    from voxlane.cli import main
+
+    return lambda *arguments, **settings: CliRunner(catch_exceptions=False).invoke(
+        main, list(map(str, arguments)), **settings
+    )
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """For what has to be fetched: a laptop may be offline, but CI must not pass without it."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip

@@ -36,6 +36,9 @@ DEMUXERS = {
     "mpegts": ".ts .mts .m2ts", "mpeg": ".mpg .mpeg",
 }  # fmt: skip
 SUFFIXES = frozenset(" ".join(DEMUXERS.values()).split())
+# Frames with no container around them. FFmpeg makes up their timestamps and guesses their length.
+BARE_STREAMS = ("mp3", "aac", "amr", "ac3", "eac3")
+NOT_AUDIO = "not audio in a supported format, or its header is damaged"
 
 
 class Recording:
@@ -52,8 +55,6 @@ class Recording:
         with ExitStack() as resources:
             try:
                 self._open(_seekable(source, resources), resources)
-            except av.FFmpegError as error:
-                raise self._error("not audio in a supported format, or its header is damaged") from error
             except OSError as error:
                 raise self._error(error.strerror or str(error)) from error
             self._resources = resources.pop_all()
@@ -88,7 +89,7 @@ class Recording:
         if held:
             yield self._join(parts)
         if self._damaged and not self.duration:
-            raise self._error("none of its audio can be decoded")
+            raise self._error(NOT_AUDIO)
         if self._damaged or self._ends_early(self._stream):
             self.warnings.append(f"the file is cut off or damaged: {self.duration:.1f} s could be read")
 
@@ -98,14 +99,21 @@ class Recording:
             return
         self._unfinished = _is_unfinished(file)
         options = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
-        # Tags in GBK are common, and of no interest here.
-        self._container = resources.enter_context(av.open(file, "r", options=options, metadata_errors="ignore"))
+        try:
+            # Tags in GBK are common, and of no interest here.
+            self._container = resources.enter_context(av.open(file, "r", options=options, metadata_errors="ignore"))
+        except av.FFmpegError as error:
+            file.seek(4)
+            no_index = "an MP4 file whose index is missing or damaged, as when a recording is cut off"
+            raise self._error(no_index if file.read(4) == b"ftyp" else NOT_AUDIO) from error
         tracks = self._container.streams.audio
         if not tracks:
             raise self._error("it has no audio track")
         self._stream = tracks[0]
         if self._stream.codec_context is None:
             raise self._error("its audio codec is not supported")
+        if not self._stream.sample_rate:  # only its name suggested a format
+            raise self._error(NOT_AUDIO)
         if len(tracks) > 1:
             self.warnings.append(f"the file has {len(tracks)} audio tracks: only the first was transcribed")
         self._check_limits(self._stream.channels, 0 if self._length_is_a_guess() else self.expected_seconds or 0)
@@ -116,37 +124,53 @@ class Recording:
         if seconds > MAX_HOURS * 3600:
             raise self._error(f"it is longer than the limit of {MAX_HOURS} hours: split it")
 
-    def _decode(self, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-        """Every frame that can be had: a bad packet is skipped, and a bad container ends the recording."""
+    def _decode(self, stream: av.AudioStream) -> Iterator[av.AudioFrame | float]:
+        """Every frame that can be had and, in place of a packet that cannot be decoded, its length in seconds."""
         stream.codec_context.thread_count = 1
         try:
             for packet in self._container.demux(stream):
                 try:
                     yield from packet.decode()
                 except av.FFmpegError:
-                    self._damaged = True
+                    # Phones mark silence in AMR with stub packets, which FFmpeg rejects.
+                    self._damaged |= not (stream.codec_context.name.startswith("amr") and packet.size <= 6)
+                    yield float((packet.duration or 0) * (stream.time_base or 0))
         except av.FFmpegError:
             self._damaged = True
+        except IndexError:
+            pass  # PyAV raises it after the last packet, if a stream began in the middle of the file
 
-    def _resample(self, frames: Iterator[av.AudioFrame]) -> Iterator[Samples]:
+    def _resample(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[Samples]:
         """Follows changes of rate in joined files, and fills gaps with silence so that later times stay true."""
         resampler = av.AudioResampler()
         setup, layout = None, None
+        timed = self._container.format.name not in BARE_STREAMS
         clock = (self._container.start_time or 0) / av.time_base  # the timestamp that the next frame should have
 
         def convert(frame: av.AudioFrame | None) -> list[Samples]:
-            return [_channels(part) for part in resampler.resample(frame)]
+            try:
+                return [_channels(part) for part in resampler.resample(frame)]
+            except av.FFmpegError as error:
+                raise self._error("its sample rate or channel layout cannot be converted") from error
+
+        def silence(seconds: float, channels: int) -> Iterator[Samples]:
+            self._check_limits(channels, self.duration + seconds)
+            for left in range(round(seconds * self.sample_rate), 0, -self.sample_rate):
+                yield np.zeros((channels, min(left, self.sample_rate)), np.float32)
 
         for frame in frames:
+            if isinstance(frame, float):
+                if layout:
+                    yield from silence(frame, layout.nb_channels)
+                    clock += frame
+                continue
             if setup != (setup := (frame.format.name, frame.layout, frame.sample_rate)):
                 self._check_limits(frame.layout.nb_channels, 0)
                 yield from convert(None)
                 layout = layout or frame.layout
                 resampler = av.AudioResampler("flt", layout, self.sample_rate, threads=1)
-            if layout and frame.time is not None and frame.time - clock > GAP_SECONDS:
-                self._check_limits(0, self.duration + frame.time - clock)
-                for _ in range(round((frame.time - clock) * 100)):
-                    yield np.zeros((layout.nb_channels, self.sample_rate // 100), np.float32)
+            if layout and timed and frame.time is not None and frame.time - clock > GAP_SECONDS:
+                yield from silence(frame.time - clock, layout.nb_channels)
                 clock = frame.time
             clock += frame.samples / frame.sample_rate
             frame.pts = None
@@ -165,7 +189,7 @@ class Recording:
     def _length_is_a_guess(self) -> bool:
         # An MP3 that states its length (in a Xing frame) also states an encoder delay.
         name = self._container.format.name
-        return name in ("aac", "amr", "ac3", "eac3") or (name == "mp3" and not self._container.start_time)
+        return name in BARE_STREAMS and not (name == "mp3" and self._container.start_time)
 
     def _ends_early(self, stream: av.AudioStream) -> bool:
         if self._unfinished:

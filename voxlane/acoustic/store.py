@@ -10,22 +10,22 @@ import platformdirs
 from voxlane.acoustic.card import FILE_NAME, FORMAT_VERSION, Precision
 from voxlane.errors import ModelError
 
-NAMED = ("zh", "en")
+NAMED = {"zh": "Mandarin, WeNet's WenetSpeech U2++ Conformer", "en": "English, NVIDIA's parakeet-ctc-0.6b"}
 
 
-def cache_folder() -> Path:
+def _cache() -> Path:
     return Path(os.environ.get("VOXLANE_CACHE") or platformdirs.user_cache_dir("voxlane")) / "models"
 
 
 def cached_models() -> list[Path]:
-    return sorted(card.parent for card in cache_folder().glob(f"[!.]*/{FILE_NAME}"))
+    return sorted(card.parent for card in _cache().glob(f"[!.]*/{FILE_NAME}"))
 
 
 def locate(model: str | Path, *, progress: bool = False) -> Path:
     """The imported folder for `model`, which is imported into the cache if it is not one already."""
     if model not in NAMED and (Path(model) / FILE_NAME).is_file():
         return Path(model)
-    folder = cache_folder() / _cache_name(model)
+    folder = cached_folder(model)
     if not folder.exists():
         import_model(model, folder, progress=progress, exist_ok=True)
     return folder
@@ -72,11 +72,12 @@ def import_model(
         raise ModelError(f"cannot import {source} into {out}: {error}") from error
 
 
-def _cache_name(model: str | Path) -> str:
+def cached_folder(model: str | Path) -> Path:
     """A local source is known by its files' sizes and times, so retraining in place is noticed."""
     if model in NAMED:
-        return f"{model}-v{FORMAT_VERSION}"
+        return _cache() / f"{model}-v{FORMAT_VERSION}"
     path = Path(model)
     files = [file for file in (sorted(path.iterdir()) if path.is_dir() else [path]) if file.is_file()]
     identity = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files] or str(model)
-    return f"{path.resolve().name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:12]}-v{FORMAT_VERSION}"
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
+    return _cache() / f"{path.resolve().name}-{digest}-v{FORMAT_VERSION}"

@@ -8,6 +8,7 @@ import numpy as np
 from voxlane.acoustic.conformer import Conformer, SubsamplingLayer
 from voxlane.acoustic.features import HOP_SECONDS
 from voxlane.acoustic.graph.layers import NORM_EPSILON, Layers, Linear, Norm, sinusoids
+from voxlane.errors import ModelError
 
 
 class EncoderBuilder:
@@ -66,6 +67,8 @@ class EncoderBuilder:
         rows = op("Reshape", op("Transpose", x, perm=[0, 2, 3, 1]), [-1, bands * channels])
         # The checkpoint expects each row channel by channel; here it is band by band.
         out = self._linear("subsample.out")
+        if out.weight.shape[1] != channels * bands:
+            raise ModelError("the mel bins and input layer in the configuration do not fit the tensor subsample.out")
         by_band = out.weight.reshape(-1, channels, bands).transpose(0, 2, 1).reshape(out.weight.shape)
         scale = math.sqrt(self._width) if self._model.scale_input else 1.0
         return self._layers.relu_linear(rows, Linear(out.name, by_band, out.bias).scaled(scale))

@@ -1,0 +1,3 @@
+from voxlane.cli import main
+
+main(prog_name="voxlane")

@@ -1,0 +1,1 @@
+"""Measuring a set-up against reference transcripts."""

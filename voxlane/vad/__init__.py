@@ -1,0 +1,1 @@
+"""Finding the speech in a recording."""
