@@ -8,7 +8,7 @@ import chardet
 
 from voxlane.errors import InputError
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "cp1252"]
 MAX_BYTES = 512 << 20
 
 
@@ -21,11 +21,10 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     if len(data) > MAX_BYTES:
         raise InputError(f"{path}: more than {MAX_BYTES >> 20} MB of text")
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding="gb18030")
     if found["encoding"] is None:
         raise InputError(f"{path}: not a text file; save it as plain text or CSV")
     try:
         return data.decode(found["encoding"]).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not valid {found['encoding']} text; save it as UTF-8") from error
+        raise InputError(f"{path}: damaged, or not all in one known encoding; save it as UTF-8") from error

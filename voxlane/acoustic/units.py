@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from voxlane.text.spoken import HAN
-from voxlane.transcript import join_words
+from voxlane.transcript import needs_space
 
 WORD_START = "▁"
 
@@ -57,7 +57,7 @@ class Units:
             text = spelling.strip(WORD_START)
             if not text:
                 continue
-            if opens or " " not in join_words([words[-1][0], text]):
+            if opens or not needs_space(words[-1][0], text):
                 words.append((text, position, position + 1))
             else:
                 words[-1] = (words[-1][0] + text, words[-1][1], position + 1)

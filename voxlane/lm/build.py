@@ -30,7 +30,7 @@ MAX_ORDER = 20
 # docs/language-models.md has the measurements behind these.
 DEFAULT_OVER: dict[str, Over] = {"zh": "units", "en": "words"}
 DEFAULT_ORDER: dict[Over, int] = {"units": 5, "words": 3}
-DEFAULT_WEIGHTS = {"zh": Weights(lm=0.4, unit_bonus=1.6, decoder=0.3), "en": Weights(lm=0.1, unit_bonus=0.3)}
+DEFAULT_WEIGHTS = {"zh": Weights(lm=0.5, unit_bonus=2.0), "en": Weights(lm=0.1, unit_bonus=0.3)}
 
 
 @dataclass(frozen=True, slots=True)

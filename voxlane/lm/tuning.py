@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
@@ -24,7 +25,7 @@ from voxlane.transcript import join_words
 LM_WEIGHTS = (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.25)
 # The unit bonus offsets the model's charge for a unit, so it is tried as a multiple of the LM weight.
 UNIT_COSTS = (0.0, 2.0, 4.0, 6.0)
-DECODER_SHARES = (0.0, 0.15, 0.3, 0.5, 0.7)
+DECODER_SHARES = (0.0, 0.2, 0.35, 0.5, 0.67, 0.8)
 # How much a setting's neighbours count in judging it. A small set has lucky settings, but few lucky regions.
 _NEIGHBOURS_SHARE = 0.3
 
@@ -62,12 +63,19 @@ def tune(model: AcousticModel, lm: LanguageModel, examples: Iterable[Example]) -
         totals = [total + scores[text] for total, text in zip(totals, texts, strict=True)]
 
     errors = np.array([total.errors for total in totals[1:]]).reshape(len(LM_WEIGHTS), len(UNIT_COSTS), len(shares))
-    padded = np.pad(errors, 1, mode="edge")
-    around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3, 3)).mean(axis=(3, 4, 5))
-    judged = np.where(errors <= max(totals[0].errors, errors.min()), errors + _NEIGHBOURS_SHARE * around, np.inf)
-    best = 1 + int(judged.argmin())
+    best = 1 + _steadiest(errors, totals[0].errors, lm.weights, shares)
     index, share = trials[best]
     return Tuning(replace(decoders[index].weights, decoder=share), totals[0], totals[best])
+
+
+def _steadiest(errors: NDArray[np.int64], before: int, default: Weights, shares: Sequence[float]) -> int:
+    """The flat index of the best setting in the grid. Of settings that do equally well, the nearest to `default`."""
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(errors, 1, mode="edge"), (3, 3, 3)).mean(axis=(3, 4, 5))
+    weight, cost, share = np.meshgrid(LM_WEIGHTS, UNIT_COSTS, shares, indexing="ij")
+    distance = abs(weight - default.lm) + abs(cost * default.lm - default.unit_bonus) + abs(share - default.decoder)
+    judged = errors + _NEIGHBOURS_SHARE * around + 1e-3 * distance
+    # Good neighbours never excuse a setting that does harm, if there is one that does none.
+    return int(np.where(errors <= max(before, errors.min()), judged, np.inf).argmin())
 
 
 def _transcribe(

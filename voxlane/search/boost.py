@@ -17,10 +17,10 @@ class Boost:
     """Scores are natural logs, for a phrase of weight 1."""
 
     letter: float = 1.0  # for each Latin letter
-    character: float = 3.5  # for each Chinese character
+    character: float = 4.0  # for each Chinese character
     word: float = 3.0  # for each phrase
     most_a_word: float = 12.0  # the cap, for each Latin word
-    lm_share: float = 1.0  # how much more of all this for each unit of LM weight, since an LM resists rare words
+    lm_share: float = 0.5  # how much more of all this for each unit of LM weight, since an LM resists rare words
     short_list: int = 100  # lists up to this size get the full bonus
     crowding: float = 1.5  # what is taken off each time the list grows by a factor of e
     least: float = 1.0

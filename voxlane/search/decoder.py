@@ -20,7 +20,7 @@ from voxlane.search import rescoring
 from voxlane.search.bias import Bias
 from voxlane.search.boost import Boost
 from voxlane.search.graph import NO_GRAPH
-from voxlane.search.hypothesis import Hypothesis, best_path
+from voxlane.search.hypothesis import Hypothesis, best_path, is_silent
 from voxlane.search.patterns import Phrases, spell_phrases
 from voxlane.search.phrases import Phrase
 from voxlane.search.pruning import Pruning
@@ -68,16 +68,16 @@ class Decoder:
 
     def search(self, log_probs: NDArray[np.float32], bias: Bias) -> list[Hypothesis]:
         """The first pass: the best hypothesis, followed by any rivals that rescoring should hear."""
-        plain = best_path(log_probs, self.model.units.blank)
+        blank = self.model.units.blank
         # Hotwords and the language model may change what is heard, but may not make words out of noise.
-        if bias.scoring is None or not plain.units:
-            return [plain]
+        if bias.scoring is None or is_silent(log_probs, blank):
+            return [best_path(log_probs, blank)]
 
         from voxlane.search.beam import BeamSearch
 
         search = BeamSearch(bias.scoring, self.pruning)
         search.advance(log_probs)
-        return search.best(rescoring.COUNT if self.rescores else 1, rescoring.MARGIN) or [plain]
+        return search.best(rescoring.COUNT if self.rescores else 1, rescoring.MARGIN) or [best_path(log_probs, blank)]
 
     def choose(self, hypotheses: list[Hypothesis], states: NDArray[np.float16]) -> Hypothesis:
         """The second pass, which is skipped when the first has left no rival."""

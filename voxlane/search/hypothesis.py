@@ -28,3 +28,9 @@ def best_path(log_probs: NDArray[np.float32], blank: int) -> Hypothesis:
     return Hypothesis(
         units[starts[said]].tolist(), starts[said].tolist(), ends[said].tolist(), peaks[said].tolist(), total, total
     )
+
+
+def is_silent(log_probs: NDArray[np.float32], blank: int) -> bool:
+    """Whether blank is the likeliest unit of every frame. It usually reads a single frame to find out."""
+    doubtful = np.flatnonzero(log_probs[:, blank] < np.log(0.5))
+    return all(log_probs[frame].argmax() == blank for frame in doubtful)

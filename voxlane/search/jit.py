@@ -8,10 +8,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_njit: Any = numba.njit  # its type stubs leave out some options
+# Numba's type stubs leave out some options.
+_njit: Any = numba.njit
+_jitable: Any = register_jitable
 
 
 def kernel(function: Function) -> Function:
@@ -21,4 +24,4 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only compiled code calls. It is inlined, so small steps cost nothing."""
-    return cast(Function, _njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
+    return cast(Function, _jitable(_nrt=False, forceinline=True)(function))

@@ -110,10 +110,19 @@ def _longer_key(key: np.uint64, unit: int) -> np.uint64:
 
 
 @step
+def _highest(frame: NDArray[np.float32]) -> float:
+    highest = frame[0]
+    for log_prob in frame:
+        if log_prob > highest:
+            highest = log_prob
+    return float(highest)
+
+
+@step
 def _likely_units(state: State, frame: NDArray[np.float32], blank: int, unit_beam: float) -> int:
     """Fill `state.candidates` with the frame's best units, best first. Return how many."""
     candidates = state.candidates
-    count, floor = 0, frame[blank] - unit_beam
+    count, floor = 0, _highest(frame) - unit_beam
     for unit in range(len(frame)):
         if frame[unit] <= floor or unit == blank:
             continue
@@ -123,11 +132,8 @@ def _likely_units(state: State, frame: NDArray[np.float32], blank: int, unit_bea
             candidates[row] = candidates[row - 1]
             row -= 1
         candidates[row]["unit"], candidates[row]["log_prob"] = unit, frame[unit]
-        floor = max(floor, candidates[0]["log_prob"] - unit_beam)
         if count == len(candidates):
-            floor = max(floor, candidates[count - 1]["log_prob"])
-    while count > 1 and candidates[count - 1]["log_prob"] < floor:
-        count -= 1
+            floor = candidates[count - 1]["log_prob"]
     return count
 
 
@@ -220,7 +226,11 @@ def _grow_by(state: State, scoring: Scoring, pruning: Pruning, index: int, unit:
         return
     if scoring.grammar.graph.start != NO_STATE:
         paths, longer = state.paths[index, : old["path_count"]], state.next_paths[row]
-        count = extend_paths(scoring.grammar, state.stack, paths, longer, old["unit"], unit, pruning.path_beam)
+        needed = old["lm"] - (new["rank"] - tally["floor"]) / max(scoring.lm_weight, 1e-9)
+        limits = pruning.path_beam, needed
+        count = extend_paths(scoring.grammar, state.stack, paths, longer, (old["unit"], unit), limits)
+        if not count:
+            return
         new["path_count"], new["lm"] = count, best_score(longer, count)
         _total_up(scoring, new)
     new["key"], new["parent_key"], new["unit"] = _longer_key(old["key"], unit), old["key"], unit

@@ -10,6 +10,7 @@ down the request's trie of names, holding the state to return to.
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -194,10 +195,19 @@ def _drop_hopeless(graph: Graph, paths: NDArray[Any], count: int, beam: float) -
 
 @kernel
 def extend_paths(
-    grammar: Grammar, stack: NDArray[Any], old: NDArray[Any], new: NDArray[Any], previous: int, unit: int, beam: float
+    grammar: Grammar,
+    stack: NDArray[Any],
+    old: NDArray[Any],
+    new: NDArray[Any],
+    units: tuple[int, int],
+    limits: tuple[float, float],
 ) -> int:
-    """Continue the paths `old`, whose last unit is `previous`, with `unit`. Write them to `new`; return how many."""
-    graph = grammar.graph
+    """Continue the paths `old` by one unit. Write them to `new`, and return how many there are.
+
+    `units` is their last unit and the next. `limits` is the beam for paths, and the score that the best path must reach
+    for the prefix to be of use; if it cannot, there are none.
+    """
+    graph, (previous, unit), (beam, needed) = grammar.graph, units, limits
     boundary = _between_words(grammar.units, previous, unit)
     count, ending, ender = 0, -np.inf, 0
     for source in range(len(old)):
@@ -211,8 +221,11 @@ def extend_paths(
         count = _read_from(grammar, stack, new, count, (state, score), source, unit, boundary)
         if score + graph.finals[state] > ending:
             ending, ender = score + graph.finals[state], source
+    best = best_score(new, count)
+    if max(best, ending) < needed:
+        return 0
     # The model is trained on clauses, and one stretch of speech may hold several.
-    if boundary and ending > best_score(new, count) - beam:
+    if boundary and ending > best - beam:
         count = _read_from(grammar, stack, new, count, (graph.start, ending), ender, unit, boundary)
     return _drop_hopeless(graph, new, count, beam)
 
@@ -247,8 +260,9 @@ def names_used(grammar: Grammar, units: list[int], most_paths: int, beam: float)
     stack, table = np.zeros(STACK_DEPTH, PATH), np.zeros((len(units) + 1, most_paths), PATH)
     start_paths(grammar.graph, table[0])
     count = 1
-    for position, (previous, unit) in enumerate(zip([NO_UNIT, *units], units, strict=False)):
-        count = extend_paths(grammar, stack, table[position, :count], table[position + 1], previous, unit, beam)
+    # As int32, the type that the kernel passes, so that the same compiled code serves.
+    for position, pair in enumerate(pairwise(np.array([NO_UNIT, *units], np.int32))):
+        count = extend_paths(grammar, stack, table[position, :count], table[position + 1], pair, (beam, -np.inf))
     row, _ = end_paths(grammar, table[-1, :count])
     names, name, end = [], NO_PATTERN, 0
     for position in range(len(units), 0, -1):

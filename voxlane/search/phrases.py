@@ -15,7 +15,7 @@ from voxlane.textfile import read_text
 
 MAX_WEIGHT = 10.0
 
-# In order of precedence: a file with semicolons may write its weights as 1,5.
+# The one on most lines is taken. In a tie, the earlier: a file with semicolons may write its weights as 1,5.
 _DELIMITERS = "\t;,，|"
 _SURE_PHRASE_HEADING = re.compile(r"(hot[ _-]?words?|phrases?|热词|短语)")
 _PHRASE_HEADING = re.compile(
@@ -68,8 +68,8 @@ def parse_phrases(text: str) -> list[Phrase]:
 def _rows(text: str) -> list[_Row]:
     """The rows that hold something, without comments or empty columns at either side."""
     text = re.sub(r'(?im)^ *"?(# |#$|sep=).*$', "", text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
-    unquoted = re.sub(r'"[^"\n]*"', "", text)
-    delimiter = next((mark for mark in _DELIMITERS if mark in unquoted), ",")
+    unquoted = re.sub(r'"[^"\n]*"', "", text).split("\n")
+    delimiter = max(_DELIMITERS, key=lambda mark: sum(mark in line for line in unquoted))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows: list[_Row] = []
     try:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 class Pruning(NamedTuple):
     width: int = 16  # hypotheses kept
-    beam: float = 14.0  # how far behind the best score a hypothesis may be
-    units: int = 48  # units tried in a frame
-    unit_beam: float = 16.0  # how far behind the frame's best a unit may be
+    beam: float = 12.0  # how far behind the best score a hypothesis may be
+    units: int = 32  # units tried in a frame
+    unit_beam: float = 14.0  # how far behind the frame's best a unit may be
     sure_blank: float = math.log(0.999)  # a frame whose blank scores more than this is skipped
     paths: int = 8  # graph paths kept for a hypothesis
     path_beam: float = 4.0  # how far behind a path may be

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from voxlane.acoustic.model import AcousticModel
 from voxlane.search.hypothesis import Hypothesis
 
-COUNT = 10
+COUNT = 16
 # A hypothesis further behind than this is not rescored. If that leaves one, the first pass has left no doubt.
-MARGIN = 6.0
+MARGIN = 5.0
 RIGHT_SHARE = 0.3
 
 

@@ -1,0 +1,72 @@
+"""The search's speed against a peer's, in one run: unit scores in, words out, with an LM and hotwords.
+
+Needs flashlight-text, pyctcdecode and kenlm. Times are CPU seconds, the best of a few rounds.
+"""
+
+import tempfile
+import time
+from pathlib import Path
+
+from search_peers import flashlight, pyctcdecode, transcribe_with
+from search_sets import LIBRISPEECH, Sets, options, transcribe
+
+from voxlane.lm.arpa import write_arpa
+from voxlane.lm.build import compile_model
+from voxlane.search.decoder import Decoder
+
+
+def timed(work, rounds=5):
+    best = float("inf")
+    for _ in range(rounds):
+        start = time.process_time()
+        result = work()
+        best = min(best, time.process_time() - start)
+    return best, result
+
+
+def long_list(sets, utterances, count):
+    if sets.model.language == "en":
+        return sets.rare_words(count, utterances)
+    # Four characters from each line of news text make phrases that the test set does not hold.
+    lines = (sets.data / "text/zh-news.txt").read_text().split()
+    pieces = dict.fromkeys(line[first : first + 4] for first in (0, 4) for line in lines if len(line) >= 8)
+    return tuple(piece for piece in pieces if sets.model.units.alphabet.issuperset(piece))[:count]
+
+
+def search_alone(decoder, utterances, hotwords):
+    bias = decoder.bias(hotwords)
+    return timed(lambda: [decoder.search(scores, bias) for one in utterances for scores in one.log_probs])[0]
+
+
+def main():
+    sets = Sets(options(__doc__))
+    if sets.model.language == "zh":
+        utterances, text, peer, weight = sets.load("zh-booking/test"), "zh-booking/lm.txt", flashlight, 2.0
+    else:
+        utterances, text, peer, weight = sets.load(*LIBRISPEECH), "text/en-librispeech.txt.gz", pyctcdecode, 0.1
+    ngrams, over = sets.ngrams(text)
+    decoder = Decoder(sets.model, lm=compile_model(ngrams, over, sets.model), rescore=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        write_arpa(ngrams, Path(scratch, "lm.arpa"))
+        theirs = peer(sets.model.units, Path(scratch, "lm.arpa"), weight)
+
+    audio = sum(part.end - part.start for utterance in utterances for part in utterance.speech)
+    transcribe(decoder, utterances[:1])
+    ours, our_texts = timed(lambda: transcribe(decoder, utterances))
+    peers, peer_texts = timed(lambda: transcribe_with(theirs, utterances), rounds=2)
+    for name, seconds, texts in (("voxlane", ours, our_texts), (peer.__name__, peers, peer_texts)):
+        print(
+            f"{name}: {audio / seconds:,.0f} times real time, error rate {sets.score(utterances, texts).error_rate:.2%}"
+        )
+    print(f"voxlane is {peers / ours:.1f} times as fast, compiling its lists included")
+
+    for count in (1_000, 20_000, 200_000 if sets.model.language == "en" else 0):
+        if phrases := long_list(sets, utterances, count):
+            seconds, _ = timed(lambda phrases=phrases: decoder.bias(phrases), rounds=3)
+            print(f"{len(phrases):,} phrases compile in {1000 * seconds:.1f} ms")
+    none, many = (search_alone(decoder, utterances, long_list(sets, utterances, count)) for count in (0, 20_000))
+    print(f"With 20,000 phrases the search takes {many / none:.2f} times as long as with none")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""`voxlane lm`: build a business's language model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from voxlane.errors import InputError, ModelError
+
+if TYPE_CHECKING:
+    from voxlane import Transcriber
+    from voxlane.evaluation.manifest import Row
+    from voxlane.lm.folder import LanguageModel
+    from voxlane.search.phrases import Phrase
+
+_PATH = click.Path(path_type=Path)
+_FILES: dict[str, Any] = {"type": _PATH, "metavar": "FILE", "multiple": True}
+
+
+@click.group()
+def lm() -> None:
+    """Build language models."""
+
+
+@lm.command()
+@click.option("--model", required=True, metavar="MODEL", help="The acoustic model that it will be used with.")
+@click.option("--text", "texts", **_FILES, help="The business's own text, plain or .gz. Several files are pooled.")
+@click.option("--general-text", "general_texts", **_FILES, help="Text for a general model to interpolate with.")
+@click.option("--arpa", "arpas", **_FILES, help="A ready model, to use alone or to interpolate with.")
+@click.option("--text-share", type=float, metavar="SHARE", help="The share of --text in the mixture. [default: 0.7]")
+@click.option("--over", type=click.Choice(["units", "words"]), help="[default: units in Chinese, words in English]")
+@click.option("--order", type=int, metavar="N", help="[default: 5 over units, 3 over words]")
+@click.option("--lexicon", type=_PATH, metavar="FILE", help="Words to keep whole, one a row. Implies --over words.")
+@click.option("--max-ngrams", type=click.IntRange(1), metavar="N", help="Prune to this size. [default: 5000000]")
+@click.option("--dev", type=_PATH, metavar="MANIFEST", help="Tune on these recordings, and refuse a harmful model.")
+@click.option("--hotwords", type=_PATH, metavar="FILE", help="Tune with this hotword list in force.")
+@click.option("--write-arpa", type=_PATH, metavar="FILE", help="Also write the n-grams to a new ARPA file.")
+@click.option("--out", type=_PATH, metavar="DIR", required=True, help="A new folder, or an earlier model to replace.")
+def build(
+    model: str,
+    lexicon: Path | None,
+    dev: Path | None,
+    hotwords: Path | None,
+    write_arpa: Path | None,
+    out: Path,
+    **recipe: Any,
+) -> None:
+    """Build a language model from text, ARPA files or both."""
+    from voxlane import Transcriber
+    from voxlane.evaluation.manifest import read_manifest
+    from voxlane.lm import arpa
+    from voxlane.lm import build as building
+    from voxlane.search.phrases import read_phrases
+
+    # Whatever can be refused is refused before the long work.
+    building.check_destination(out)
+    if write_arpa and (write_arpa.exists() or not write_arpa.parent.is_dir() or write_arpa.parent == out):
+        raise InputError(f"{write_arpa}: --write-arpa needs a new file in a folder that exists, other than --out")
+    if hotwords and not dev:
+        raise InputError("--hotwords is for tuning, so it needs --dev; give hotwords to transcribe or eval")
+    rows, phrases = read_manifest(dev) if dev else [], read_phrases(hotwords) if hotwords else []
+    words = [phrase.text for phrase in read_phrases(lexicon)] if lexicon else []
+    plan = building.Recipe(lexicon=words, **{name: value for name, value in recipe.items() if value is not None})
+
+    transcriber = Transcriber(model, punct=False)
+    ngrams, over = building.estimate(plan, transcriber.model, lambda message: click.echo(message, err=True))
+    built = building.compile_model(ngrams, over, transcriber.model)
+    if dev:
+        built = _tuned(built, transcriber, rows, phrases)
+    building.save(built, out)
+    if write_arpa:
+        arpa.write_arpa(ngrams, write_arpa)
+    slots = f", with slots {', '.join(built.slots)}" if built.slots else ""
+    click.echo(f"{out}: a {ngrams.order}-gram model over {over}, {ngrams.size:,} n-grams{slots}")
+
+
+def _tuned(built: LanguageModel, transcriber: Transcriber, rows: list[Row], phrases: list[Phrase]) -> LanguageModel:
+    from tqdm import tqdm
+
+    from voxlane.lm.tuning import Example, tune
+
+    progress = tqdm(rows, desc="Tuning", unit="file", leave=False, disable=None)
+    examples = (Example(transcriber.encode(row.audio), row.text, (*phrases, *row.hotwords)) for row in progress)
+    tuning = tune(transcriber.model, built, examples)
+    rates = f"{tuning.before.error_rate:.2%} before, {tuning.after.error_rate:.2%} after"
+    if tuning.after.errors > tuning.before.errors:
+        raise ModelError(
+            f"the language model makes the dev set worse even at its best weights ({rates}), so nothing was written; "
+            "build it from text that is closer to what is said"
+        )
+    weights = tuning.weights
+    click.echo(f"Error rate on the dev set: {rates}")
+    decoder = f", attention decoder {weights.decoder:g}" if transcriber.model.has_decoder else ""
+    click.echo(f"Weights: language model {weights.lm:g}, unit bonus {weights.unit_bonus:g}{decoder}")
+    return replace(built, weights=weights)
