@@ -1,4 +1,4 @@
-"""Time, memory and size of `voxlane lm build`, how fast the result opens, and whether processes share it. Linux only."""
+"""Time, memory and size of `voxlane lm build`, how fast the result opens, and whether processes share it."""
 
 import argparse
 import os

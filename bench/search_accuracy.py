@@ -1,5 +1,6 @@
 """Error rates with and without language models, hotwords and rescoring. Mandarin weights are tuned on the dev set."""
 
+import math
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from search_sets import LIBRISPEECH, Sets, options, transcribe
 from voxlane.lm.arpa import write_arpa
 from voxlane.lm.tuning import Example, tune
 from voxlane.search.decoder import Decoder
+from voxlane.search.weights import Weights
 
 FREIGHT_TEXT = Path(__file__).resolve().parents[1] / "examples/freight/text.txt"
 
@@ -30,15 +32,16 @@ def run(sets, label, utterances, lm=None, hotwords=(), rescore=False):
 
 def mandarin(sets):
     dev, test = sets.load("zh-booking/dev"), sets.load("zh-booking/test")
+    examples = [Example(one.speech, one.text) for one in dev]
     run(sets, "best path", test)
     run(sets, "rescoring", test, rescore=True)
     run(sets, "hotwords, rescoring", test, hotwords=None, rescore=True)
     for over in ("units", "words"):
         lm = sets.lm("zh-booking/lm.txt", over=over)
-        tuning = tune(sets.model, lm, (Example(one.speech, one.text) for one in dev))
+        tuning, first_pass = (tune(sets.model, lm, examples, rescore=rescore) for rescore in (True, False))
         tuned = replace(lm, weights=tuning.weights)
         print(f"Over {over}: dev {tuning.before.error_rate:.2%} to {tuning.after.error_rate:.2%}, {tuning.weights}")
-        run(sets, "  tuned LM", test, tuned)
+        run(sets, f"  LM alone, tuned to weight {first_pass.weights.lm}", test, replace(lm, weights=first_pass.weights))
         run(sets, "  tuned LM, rescoring", test, tuned, rescore=True)
         run(sets, "  tuned LM, hotwords, rescoring", test, tuned, None, rescore=True)
         run(sets, "  default weights, rescoring", test, lm, rescore=True)
@@ -50,6 +53,9 @@ def mandarin(sets):
         peers = {weight: flashlight(sets.model.units, Path(scratch, "lm.arpa"), weight) for weight in (1.5, 2, 2.5, 3)}
     best = min(peers, key=lambda weight: sets.score(dev, transcribe_with(peers[weight], dev)).errors)
     report(sets, f"Flashlight, the same 5-gram, weight {best} from dev", test, transcribe_with(peers[best], test))
+    # Flashlight weighs base-10 logs.
+    same = replace(sets.lm("zh-booking/lm.txt"), weights=Weights(lm=best / math.log(10)))
+    run(sets, "LM alone, at Flashlight's weight", test, same)
 
 
 def english(sets):

@@ -47,9 +47,12 @@ class Sets:
             listed = self.data / Path(name).parts[0] / "hotwords.txt"
             shared = tuple(phrase.text for phrase in read_phrases(listed)) if listed.exists() else ()
             for row, speech in zip(rows, self._encode(name, rows), strict=True):
-                speech = sorted(speech, key=lambda part: (part.start, part.channel))
+                text = row.text
+                if row.channel_texts:  # one speaker after the other, so that talking at once is no error
+                    text = join_words(row.channel_texts[channel] for channel in sorted(row.channel_texts))
+                    speech = sorted(speech, key=lambda part: (part.channel, part.start))
                 log_probs = [self.model.log_probs(part.states) for part in speech]
-                utterances.append(Utterance(row.text, tuple(row.hotwords) or shared, speech, log_probs))
+                utterances.append(Utterance(text, tuple(row.hotwords) or shared, speech, log_probs))
         return utterances
 
     def ngrams(self, text, **recipe):

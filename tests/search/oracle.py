@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from voxlane.lm.word_graph import UNKNOWN_WORD_PROBABILITY
+from voxlane.search.paths import ANOTHER_CLAUSE
 
 
 def ctc_scores(log_probs, blank):
@@ -89,7 +90,7 @@ def lm_scorer(model, speller, over, slots):
             ending = max(gained for _, gained in readings(history, "</s>"))
             if at == len(ids):
                 return ending
-            anew = [ending + rest for rest in steps(at, opening)] if boundary(at) else []
+            anew = [ending + ANOTHER_CLAUSE + rest for rest in steps(at, opening)] if boundary(at) else []
             return max([*steps(at, history), *anew])
 
         return best(0, opening)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -43,13 +44,15 @@ def test_hotwords(model, script, hotwords, expected):
 def test_words_and_hits_have_times_from_the_start_of_the_recording():
     decoder = Decoder(ZH)
     words, hits = decoder.decode(ZH.hear("_ 好 好 _ 伟/尾 _ 板 板 _", start=10), decoder.bias(["尾板"]))
-    assert words == [Word("好", 10.04, 10.12, 1.0), Word("尾板", 10.16, 10.32, 0.2)]
+    assert words == [Word("好", 10.04, 10.12, 1.0), Word("尾板", 10.16, 10.32, pytest.approx(0.85, abs=0.01))]
     assert hits == [HotwordHit("尾板", 1, 10.16, 10.32)]
 
 
 def test_the_search_and_the_best_path_give_the_same_words_for_clear_speech():
     decoder, speech = Decoder(EN), EN.hear("▁the ▁the _ ▁ma _ ry ry _ _ ▁will/▁call")
-    assert decoder.decode(speech, decoder.bias(["zzz"])) == decoder.decode(speech, decoder.bias())
+    (searched, _), (plain, _) = (decoder.decode(speech, decoder.bias(hotwords)) for hotwords in (["zzz"], []))
+    assert [word.confidence for word in plain] == [1.0, 1.0, 0.8]
+    assert searched == [replace(word, confidence=pytest.approx(word.confidence, abs=0.02)) for word in plain]
 
 
 def test_half_matched_phrases_cannot_crowd_out_what_was_said():

@@ -37,6 +37,7 @@ def lm() -> None:
 @click.option("--max-ngrams", type=click.IntRange(1), metavar="N", help="Prune to this size. [default: 5000000]")
 @click.option("--dev", type=_PATH, metavar="MANIFEST", help="Tune on these recordings, and refuse a harmful model.")
 @click.option("--hotwords", type=_PATH, metavar="FILE", help="Tune with this hotword list in force.")
+@click.option("--no-rescore", is_flag=True, help="Tune for use with --no-rescore.")
 @click.option("--write-arpa", type=_PATH, metavar="FILE", help="Also write the n-grams to a new ARPA file.")
 @click.option("--out", type=_PATH, metavar="DIR", required=True, help="A new folder, or an earlier model to replace.")
 def build(
@@ -44,6 +45,7 @@ def build(
     lexicon: Path | None,
     dev: Path | None,
     hotwords: Path | None,
+    no_rescore: bool,
     write_arpa: Path | None,
     out: Path,
     **recipe: Any,
@@ -59,13 +61,13 @@ def build(
     building.check_destination(out)
     if write_arpa and (write_arpa.exists() or not write_arpa.parent.is_dir() or write_arpa.parent == out):
         raise InputError(f"{write_arpa}: --write-arpa needs a new file in a folder that exists, other than --out")
-    if hotwords and not dev:
-        raise InputError("--hotwords is for tuning, so it needs --dev; give hotwords to transcribe or eval")
+    if (hotwords or no_rescore) and not dev:
+        raise InputError("here --hotwords and --no-rescore only affect tuning, so they need --dev")
     rows, phrases = read_manifest(dev) if dev else [], read_phrases(hotwords) if hotwords else []
     words = [phrase.text for phrase in read_phrases(lexicon)] if lexicon else []
     plan = building.Recipe(lexicon=words, **{name: value for name, value in recipe.items() if value is not None})
 
-    transcriber = Transcriber(model, punct=False)
+    transcriber = Transcriber(model, punct=False, rescore=not no_rescore)
     ngrams, over = building.estimate(plan, transcriber.model, lambda message: click.echo(message, err=True))
     built = building.compile_model(ngrams, over, transcriber.model)
     if dev:
@@ -84,7 +86,7 @@ def _tuned(built: LanguageModel, transcriber: Transcriber, rows: list[Row], phra
 
     progress = tqdm(rows, desc="Tuning", unit="file", leave=False, disable=None)
     examples = (Example(transcriber.encode(row.audio), row.text, (*phrases, *row.hotwords)) for row in progress)
-    tuning = tune(transcriber.model, built, examples)
+    tuning = tune(transcriber.model, built, examples, rescore=transcriber.rescore)
     rates = f"{tuning.before.error_rate:.2%} before, {tuning.after.error_rate:.2%} after"
     if tuning.after.errors > tuning.before.errors:
         raise ModelError(
@@ -93,6 +95,6 @@ def _tuned(built: LanguageModel, transcriber: Transcriber, rows: list[Row], phra
         )
     weights = tuning.weights
     click.echo(f"Error rate on the dev set: {rates}")
-    decoder = f", attention decoder {weights.decoder:g}" if transcriber.model.has_decoder else ""
+    decoder = f", attention decoder {weights.decoder:g}" if transcriber.decoder.rescores else ""
     click.echo(f"Weights: language model {weights.lm:g}, unit bonus {weights.unit_bonus:g}{decoder}")
     return replace(built, weights=weights)

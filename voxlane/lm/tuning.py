@@ -44,11 +44,11 @@ class Tuning:
     after: Score
 
 
-def tune(model: AcousticModel, lm: LanguageModel, examples: Iterable[Example]) -> Tuning:
+def tune(model: AcousticModel, lm: LanguageModel, examples: Iterable[Example], *, rescore: bool = True) -> Tuning:
     """Try a grid of weights. Examples are taken one at a time, so memory does not grow with their number."""
-    shares = DECODER_SHARES if model.has_decoder else (0.0,)
-    decoders = [Decoder(model)] + [
-        Decoder(model, lm=replace(lm, weights=Weights(weight, round(weight * cost, 3))))
+    shares = DECODER_SHARES if rescore and model.has_decoder else (lm.weights.decoder,)
+    decoders = [Decoder(model, rescore=rescore)] + [
+        Decoder(model, lm=replace(lm, weights=Weights(weight, round(weight * cost, 3))), rescore=rescore)
         for weight, cost in product(LM_WEIGHTS, UNIT_COSTS)
     ]
     # The first pass does not depend on the decoder's share, so one search serves them all.

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from voxlane.errors import ModelError
 from voxlane.search import kernel
+from voxlane.search.alignment import align
 from voxlane.search.hypothesis import Hypothesis
 from voxlane.search.paths import PATH, STACK_DEPTH, start_paths
 from voxlane.search.pruning import Pruning
@@ -46,18 +49,17 @@ class BeamSearch:
         """Up to `count` distinct hypotheses within `margin` of the best, scored as if the speech ended here."""
         ended = np.empty(self._state.tally["size"][0], kernel.HYPOTHESIS)
         kernel.conclude(self._state, self._scoring, ended)
-        scores = ended["score"]
-        hypotheses = []
-        for index in np.argsort(-scores, kind="stable")[:count]:
-            if scores[index] < scores.max() - margin:
-                break
-            found = ended[index]
-            spans, peaks = np.empty((3, found["length"]), np.int32), np.empty(found["length"], np.float32)
-            kernel.trace(self._state.marks, int(found["mark"]), spans, peaks)
-            units, starts, ends = spans.tolist()
-            score, acoustic = float(found["score"]), float(found["acoustic"])
-            hypotheses.append(Hypothesis(units, starts, ends, np.exp(peaks).tolist(), score, acoustic))
-        return hypotheses
+        scores = ended["score"].tolist()
+        floor = max(scores, default=0.0) - margin
+        best_first = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)[:count]
+        return [self._read(ended, index) for index in best_first if scores[index] >= floor]
+
+    def _read(self, ended: NDArray[Any], index: int) -> Hypothesis:
+        found = ended[index]
+        spans, scratch = np.empty((3, found["length"]), np.int32), np.zeros((2, found["length"]))
+        align(self._state.marks, ended, index, spans, scratch)
+        units, starts, ends = spans.tolist()
+        return Hypothesis(units, starts, ends, scratch[0].tolist(), float(found["score"]), float(found["acoustic"]))
 
     def _make_room(self, marks: int) -> None:
         used = self._state.tally["marks"][0]

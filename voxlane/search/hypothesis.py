@@ -11,13 +11,16 @@ class Hypothesis:
     units: list[int]
     starts: list[int]  # the first frame of each unit
     ends: list[int]  # the frame after its last
-    probabilities: list[float]  # its acoustic probability in its best frame
+    confidences: list[float]
     score: float  # acoustic, language model and hotwords together
     acoustic: float  # the CTC log-probability alone
 
 
 def best_path(log_probs: NDArray[np.float32], blank: int) -> Hypothesis:
-    """The likeliest unit of each frame, with repeats merged and blanks dropped. It needs no compiled code."""
+    """The likeliest unit of each frame, with repeats merged and blanks dropped. It needs no compiled code.
+
+    There are no rivals to compare with, so a unit's confidence is its probability in its best frame.
+    """
     if not len(log_probs):
         return Hypothesis([], [], [], [], 0.0, 0.0)
     units = log_probs.argmax(axis=1)

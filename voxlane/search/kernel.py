@@ -328,18 +328,3 @@ def conclude(state: State, scoring: Scoring, ended: NDArray[Any]) -> None:
         if scoring.grammar.graph.start != NO_STATE:
             _, hypothesis["lm"] = end_paths(scoring.grammar, state.paths[index, : hypothesis["path_count"]])
         _total_up(scoring, hypothesis)
-
-
-@kernel
-def trace(marks: NDArray[Any], mark: int, spans: NDArray[np.int32], peaks: NDArray[np.float32]) -> None:
-    """Follow marks backwards. `spans` [3, units] gets each unit, its start and its end; `peaks` its best score."""
-    position, end = len(peaks) - 1, 0
-    while mark != NO_MARK:
-        here = marks[mark]
-        if not end:
-            end, peaks[position] = here["frame"] + 1, -math.inf
-        peaks[position] = max(peaks[position], here["log_prob"])
-        if here["opens"]:
-            spans[0, position], spans[1, position], spans[2, position] = here["unit"], here["frame"], end
-            position, end = position - 1, 0
-        mark = here["previous"]

@@ -23,6 +23,9 @@ from voxlane.search.trie import NO_NODE, NO_PATTERN, ROOT, SPACE, Letters, Trie,
 NO_UNIT = -1
 # Epsilon arcs waiting to be followed. Each back-off leaves at most two behind.
 STACK_DEPTH = 256
+FIRST_SLOT_LETTER = 0xF0000  # in a private-use plane of Unicode
+# The model is trained on clauses, and one stretch of speech may hold several. This is the score for going on after one.
+ANOTHER_CLAUSE = -2.0
 
 PATH = np.dtype(
     [
@@ -42,9 +45,6 @@ class Grammar(NamedTuple):
     units: Letters
     names: Trie  # a pattern is chr(its slot's index + FIRST_SLOT_LETTER), then the name
     name_scores: NDArray[np.float64]  # [slots], the log-probability of any one name in its slot
-
-
-FIRST_SLOT_LETTER = 0xF0000
 
 
 @step
@@ -221,10 +221,9 @@ def extend_paths(
         count = _read_from(grammar, stack, new, count, (state, score), source, unit, boundary)
         if score + graph.finals[state] > ending:
             ending, ender = score + graph.finals[state], source
-    best = best_score(new, count)
+    best, ending = best_score(new, count), ending + ANOTHER_CLAUSE
     if max(best, ending) < needed:
         return 0
-    # The model is trained on clauses, and one stretch of speech may hold several.
     if boundary and ending > best - beam:
         count = _read_from(grammar, stack, new, count, (graph.start, ending), ender, unit, boundary)
     return _drop_hopeless(graph, new, count, beam)

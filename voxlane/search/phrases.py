@@ -23,8 +23,11 @@ _PHRASE_HEADING = re.compile(
     r"|词|词语|词条|词汇|关键词|名称|姓名|名字|联系人"
 )
 _WEIGHT_HEADING = re.compile(r"weights?|boost|score|strength|权重|权值|分数")
+_INVISIBLE = re.compile("[\0\x1a\u200b\ufeff]")
+_NOT_A_ROW = re.compile(r'^ *"?(# |#$|sep=|```).*$', re.MULTILINE)
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _SPACED_WEIGHT = re.compile(rf".*[{HAN}] +:?{_NUMBER.pattern}")
+_TOTALS = ("total", "grand total", "合计", "总计", "汇总")
 _MOST_TITLE_ROWS = 8
 
 _Row = tuple[int, list[str]]  # the line it ends on, and its cells
@@ -60,14 +63,23 @@ def parse_phrases(text: str) -> list[Phrase]:
     phrases = []
     for line, cells in rows:
         by_column = dict(enumerate(cells))
-        if phrase := by_column.get(phrase_column):
-            phrases.append(Phrase(phrase, _weight(by_column.get(weight_column, ""), line), line))
-    return phrases
+        phrase, weight = by_column.get(phrase_column), by_column.get(weight_column, "")
+        if phrase:
+            phrases.append(Phrase(phrase, _weight(weight, line), line))
+        elif weight:
+            raise InputError(f'line {line}: "{weight}" stands in the weight column, with no phrase beside it')
+    return phrases[:-1] if _ends_in_a_total(phrases) else phrases
+
+
+def _ends_in_a_total(phrases: list[Phrase]) -> bool:
+    """Spreadsheets offer to add one."""
+    return len(phrases) > 2 and phrases[-1].text.lower() in _TOTALS and phrases[-1].weight != 1
 
 
 def _rows(text: str) -> list[_Row]:
     """The rows that hold something, without comments or empty columns at either side."""
-    text = re.sub(r'(?im)^ *"?(# |#$|sep=).*$', "", text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a"))
+    text = _INVISIBLE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = _NOT_A_ROW.sub("", text)
     unquoted = re.sub(r'"[^"\n]*"', "", text).split("\n")
     delimiter = max(_DELIMITERS, key=lambda mark: sum(mark in line for line in unquoted))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -113,6 +125,8 @@ def _columns(header: list[str]) -> tuple[int, int]:
 
 
 def _refuse_unnamed_columns(rows: list[_Row]) -> None:
+    if len(rows) > 1 and _WEIGHT_HEADING.fullmatch(_heading(rows[0][1][0])) and _NUMBER.fullmatch(rows[1][1][0]):
+        raise InputError(f"line {rows[0][0]}: the header names a weight column, but no phrase column")
     for line, cells in rows:
         if any(cells[2:]):
             raise InputError(

@@ -58,5 +58,5 @@ def timed(span: Span, hypothesis: Hypothesis, speech: EncodedSpeech, frame_secon
     """A word lasts from its first unit to its last, and is as sure as its weakest."""
     start = min(speech.start + hypothesis.starts[span.first] * frame_seconds, speech.end)
     end = min(speech.start + hypothesis.ends[span.end - 1] * frame_seconds, speech.end)
-    confidence = min(1.0, *hypothesis.probabilities[span.first : span.end])
+    confidence = min(1.0, *hypothesis.confidences[span.first : span.end])
     return Word(span.text, round(start, 3), round(end, 3), round(confidence, 3))
