@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -61,5 +62,6 @@ def difference(ours: Sequence[FileResult], theirs: Sequence[FileResult]) -> Diff
 
 
 def _shared_ending(first: Path, second: Path) -> int:
-    pairs = zip(reversed(first.parts), reversed(second.parts), strict=False)
-    return next((count for count, (a, b) in enumerate(pairs) if a != b), min(len(first.parts), len(second.parts)))
+    pairs = zip(reversed(first.parent.parts), reversed(second.parent.parts), strict=False)
+    folders = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    return 2 * folders + (first.suffix == second.suffix)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxlane.acoustic.features import Floats
-from voxlane.vad.frames import FRAME_SECONDS, runs, split_frames, to_frames
+from voxlane.vad.frames import FRAME_SECONDS, nearby_peak, runs, split_frames, to_frames
 from voxlane.vad.settings import Vad
 
 # The detector is run on fixed windows, so the result does not depend on how the audio arrived.
 WINDOW = to_frames(20)
 CONTEXT = to_frames(2)  # seen on each side of a window, and more than the default detector's reach
 MIN_SPEECH = to_frames(0.08)
+DOUBT_SECONDS = 0.5  # doubtful frames count as speech this far from sure ones
 QUIET_WIDTH = to_frames(0.16)  # longer than the closure of a stop consonant, which is silence inside a word
 COPY_CORRELATION = 0.995  # what is left over is 20 dB down
 
@@ -83,9 +84,10 @@ class Segmenter:
         """Take from the channel's open frames every span that later audio cannot change."""
         origin, probability = self._settled[channel], self._open[channel]
         spans = []
-        settled = max(0, len(probability) - self._pause - self._pad)
+        horizon = len(probability) - self._pause - to_frames(DOUBT_SECONDS)  # later speech could join up with this
+        settled = max(0, horizon - self._pad)
         for start, end, sure in self._stretches(probability):
-            growing = not last and end + self._pause > len(probability)
+            growing = not last and end > horizon
             start, end = max(0, start - self._pad), min(end + self._pad, len(probability))
             while end - start > self._longest:
                 # The second half of what fits, but never so late that only a scrap is left.
@@ -96,21 +98,23 @@ class Segmenter:
                     probability[cut : cut + MIN_SPEECH] = 1  # what follows is the same speech, and begins right here
                 start = cut
             if growing:
-                settled = start
-            elif sure:
+                settled = min(settled, start)
+                break
+            if sure:
                 spans.append((origin + start, origin + end))
-                settled = max(settled, end)
+        if spans:
+            settled = max(settled, spans[-1][1] - origin)
         self._settled[channel], self._open[channel] = origin + settled, probability[settled:]
         return spans
 
     def _stretches(self, probability: Floats) -> list[tuple[int, int, bool]]:
         """Runs of likely frames, joined across short pauses, and whether enough of each reaches the threshold."""
+        sure = probability >= self._vad.threshold
         joined: list[tuple[int, int]] = []
-        for start, end in runs(probability >= self._vad.threshold / 3):
+        for start, end in runs((probability >= self._vad.threshold / 3) & nearby_peak(sure, DOUBT_SECONDS)):
             if joined and start - joined[-1][1] < self._pause:
                 start = joined.pop()[0]
             joined.append((start, end))
-        sure = probability >= self._vad.threshold
         return [(start, end, int(sure[start:end].sum()) >= MIN_SPEECH) for start, end in joined]
 
     def _quietest(self, channel: int, start: int, end: int) -> int:

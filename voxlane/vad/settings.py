@@ -11,12 +11,12 @@ DETECTORS: dict[str, Detector] = {"webrtc": WebRtcDetector(), "none": keep_every
 @dataclass(frozen=True, kw_only=True)
 class Vad:
     detector: Detector = field(default_factory=WebRtcDetector)
-    # A stretch of speech must reach this probability. It extends, both ways, while it stays above a third of it.
-    threshold: float = 0.6
+    # A stretch of speech must reach this probability. Sound next to it counts too, from a third of it.
+    threshold: float = 0.85
     # A shorter pause does not end a stretch.
     min_pause_seconds: float = 0.5
     # Kept before and after each stretch, for soft onsets and endings.
-    pad_seconds: float = 0.16
+    pad_seconds: float = 0.12
     # Longer speech is cut at its quietest point.
     max_seconds: float = 25.0
 
