@@ -38,11 +38,10 @@ def enlarged(text, times):
     return "\n".join(lines)
 
 
-def build(text, out):
+def build(text, over, out):
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-c", BUILD, "lm", "build", "--model", "en", "--text", text, "--out", out]
-    )
+    arguments = ["lm", "build", "--model", "en", "--text", text, "--over", over, "--out", out]
+    process = subprocess.Popen([sys.executable, "-c", BUILD, *arguments])
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("the build failed")
@@ -70,6 +69,7 @@ def report_sharing(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of test sets")
+    parser.add_argument("over", choices=["units", "words"])
     parser.add_argument("--times", type=int, default=1, help="enlarge the 5 MB text this many times")
     arguments = parser.parse_args()
     units, text = AcousticModel.load("en").units, arguments.data / "text/en-librispeech.txt.gz"
@@ -78,7 +78,7 @@ def main():
             Path(scratch, "text.txt").write_text(enlarged(read_text(text), arguments.times))
             text = Path(scratch, "text.txt")
         print(f"{len(read_text(text)) / 1e6:.1f} MB of text", flush=True)
-        build(text, Path(scratch, "lm"))
+        build(text, arguments.over, Path(scratch, "lm"))
         report_sharing(Path(scratch, "lm"))
         start = time.perf_counter()
         LanguageModel.open(Path(scratch, "lm"), units)

@@ -3,8 +3,10 @@
 Needs flashlight-text, pyctcdecode and kenlm. Times are CPU seconds, the best of a few rounds.
 """
 
+import math
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from search_peers import flashlight, pyctcdecode, transcribe_with
@@ -41,11 +43,14 @@ def search_alone(decoder, utterances, hotwords):
 def main():
     sets = Sets(options(__doc__))
     if sets.model.language == "zh":
-        utterances, text, peer, weight = sets.load("zh-booking/test"), "zh-booking/lm.txt", flashlight, 2.0
+        utterances, text, peer, weight = sets.load("zh-booking/test"), "zh-booking/lm.txt", flashlight, 2.5
     else:
-        utterances, text, peer, weight = sets.load(*LIBRISPEECH), "text/en-librispeech.txt.gz", pyctcdecode, 0.1
-    ngrams, over = sets.ngrams(text)
-    decoder = Decoder(sets.model, lm=compile_model(ngrams, over, sets.model), rescore=False)
+        utterances, text, peer, weight = sets.load(*LIBRISPEECH), "text/en-librispeech.txt.gz", pyctcdecode, 0.05
+    ngrams, over = sets.ngrams(text, over="units" if peer is flashlight else "words")
+    lm = compile_model(ngrams, over, sets.model)
+    if peer is flashlight:  # the weight that suits both on the dev set; Flashlight's is for base-10 logs
+        lm = replace(lm, weights=replace(lm.weights, lm=weight / math.log(10)))
+    decoder = Decoder(sets.model, lm=lm, rescore=False)
     with tempfile.TemporaryDirectory() as scratch:
         write_arpa(ngrams, Path(scratch, "lm.arpa"))
         theirs = peer(sets.model.units, Path(scratch, "lm.arpa"), weight)

@@ -130,7 +130,7 @@ def test_a_damaged_folder_is_refused(folder, damage, message):
 
 
 def test_tuning_finds_weights_that_mend_what_the_defaults_do_not(tmp_path):
-    lm = EN.language_model(tmp_path, "Call Marie.\n" * 3, over="units")
+    lm = EN.language_model(tmp_path, "Call Marie.\n" * 3)
     script = "▁call ▁ma ry/at/a/rie"
     tuning = tune(EN, lm, [Example([EN.hear(script)], "Call Marie!")])
     assert (tuning.before.errors, tuning.after.errors) == (1, 0)

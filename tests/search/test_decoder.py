@@ -29,6 +29,8 @@ ZH, EN = ScriptedModel("zh"), ScriptedModel("en")
         (ZH, "用 ▁ A ▁ P ▁ B/P 下 单", ["App下单"], "用App下单"),
         (EN, "▁call ▁ma ry/rie", ["MARIE"], "call MARIE"),
         (EN, "▁call ▁m a r y/i _/e ▁the", ["Marie"], "call Marie the"),
+        (EN, "▁the ▁cat/_/_/_/_/_/_/_/▁call _ ▁will", {"cat": -2, "the will": -2}, "the call will"),
+        (EN, "▁the ▁cat s", {"cat": -10}, "the cats"),
         (EN, "▁the ▁cat s", ["Cat"], "the cats"),
         (EN, "▁i ▁b ▁n/▁m", ["IBM"], "IBM"),
         (EN, "▁j o z/s e", ["José"], "José"),

@@ -28,9 +28,8 @@ Over = Literal["units", "words"]
 
 MAX_ORDER = 20
 # docs/language-models.md has the measurements behind these.
-DEFAULT_OVER: dict[str, Over] = {"zh": "units", "en": "words"}
-DEFAULT_ORDER: dict[Over, int] = {"units": 5, "words": 3}
-DEFAULT_WEIGHTS = {"zh": Weights(lm=0.5, unit_bonus=2.0), "en": Weights(lm=0.1, unit_bonus=0.3)}
+DEFAULT_ORDER = {("zh", "units"): 5, ("en", "units"): 4, ("zh", "words"): 3, ("en", "words"): 3}
+DEFAULT_WEIGHTS = {"zh": Weights(lm=0.5, unit_bonus=2.0), "en": Weights(lm=0.05, unit_bonus=0.2)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +40,7 @@ class Recipe:
     general_texts: Sequence[Path] = ()
     arpas: Sequence[Path] = ()
     lexicon: Sequence[str] = ()  # words to keep whole and in the vocabulary
-    over: Over | None = None  # by default what the ARPA files are over, or else the language's default
+    over: Over | None = None  # by default what the ARPA files are over, or else units
     order: int | None = None
     text_share: float = 0.7  # the business model's share of the mixture; the others share the rest equally
     max_ngrams: int = 5_000_000
@@ -109,7 +108,7 @@ def _choose_kind(recipe: Recipe, arpas: Sequence[NgramModel], model: AcousticMod
         over = kind
     if over == "units" and recipe.lexicon:
         raise InputError("a lexicon is for a model over words; leave out --lexicon or --over units")
-    return over or DEFAULT_OVER[model.language]
+    return over or "units"
 
 
 def _kind_of(path: Path, arpa: NgramModel, model: AcousticModel) -> Over:
@@ -134,7 +133,7 @@ def _train(recipe: Recipe, over: Over, model: AcousticModel, notify: Callable[[s
             lexicon = [spoken(entry, model.language) for entry in recipe.lexicon]
             read = corpus.over_words(text, speller, corpus.word_segmenter(model.language, lexicon), lexicon)
         unspellable += read.unspellable
-        yield kneser_ney.train(read.words, read.tokens, recipe.order or DEFAULT_ORDER[over])
+        yield kneser_ney.train(read.words, read.tokens, recipe.order or DEFAULT_ORDER[model.language, over])
     if unspellable:
         commonest = ", ".join(word for word, _ in unspellable.most_common(10))
         notify(f"The model cannot write {len(unspellable):,} of the text's words, such as {commonest}")

@@ -19,7 +19,7 @@ class BeamSearch:
     """Holds the state of one stream, so it is for one thread at a time. `scoring` can be shared."""
 
     def __init__(self, scoring: kernel.Scoring, pruning: Pruning) -> None:
-        self._scoring, self._pruning = scoring, pruning
+        self._scoring, self._pruning = scoring, pruning.widened(scoring.lm_weight)
         width, units = pruning.width, len(scoring.grammar.units.offsets) - 1
         self._state = kernel.State(
             tally=np.zeros(1, kernel.TALLY),

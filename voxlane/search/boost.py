@@ -16,14 +16,14 @@ from voxlane.search.phrases import Phrase
 class Boost:
     """Scores are natural logs, for a phrase of weight 1."""
 
-    letter: float = 1.0  # for each Latin letter
-    character: float = 4.0  # for each Chinese character
-    word: float = 3.0  # for each phrase
-    most_a_word: float = 12.0  # the cap, for each Latin word
+    letter: float = 1.2  # for each Latin letter
+    character: float = 4.5  # for each Chinese character
+    word: float = 3.0  # once, for a phrase with Latin letters
+    most_a_word: float = 13.0  # the cap on those two, for each word
     lm_share: float = 0.5  # how much more of all this for each unit of LM weight, since an LM resists rare words
     short_list: int = 100  # lists up to this size get the full bonus
-    crowding: float = 1.5  # what is taken off each time the list grows by a factor of e
-    least: float = 1.0
+    crowding: float = 2.0  # what is taken off each time the list grows by a factor of e
+    least: float = 1.0  # what no list is too long for
     penalty: float = 10.0  # the least that weight -1 costs
 
     def bonuses(self, patterns: Mapping[str, Phrase], lm_weight: float) -> list[float]:

@@ -9,11 +9,12 @@ Everything else about a hypothesis depends on its prefix alone, so it is worked 
 paths through the language model (paths.py) and its place in the hotword automaton (trie.py). With neither, this is
 plain CTC prefix beam search.
 
-    score = log(blank + held) + lm_weight * best path + unit_bonus * units + gains of complete hotwords
-    rank  = score + the promise of a hotword in progress
+    score  = log(blank + held) + lm_weight * best path + unit_bonus * units + gains of complete hotwords
+    rank   = score + the promise of a hotword in progress
+    secure = score + the threat of an unwanted phrase that may be about to end
 
 Each frame builds the next beam from the last: every hypothesis stays as it is, then grows by each likely unit. The beam
-keeps the best by rank, and always the best by score, so that promises cannot crowd out what was plainly said.
+keeps the best by rank, and always the most secure, so that promises cannot crowd out what was plainly said.
 """
 
 from __future__ import annotations
@@ -43,6 +44,7 @@ HYPOTHESIS = np.dtype(
         ("gains", np.float64),
         ("score", np.float64),
         ("rank", np.float64),
+        ("secure", np.float64),
         ("unit", np.int32),  # the last
         ("length", np.int32),
         ("hotword_node", np.int32),
@@ -62,7 +64,7 @@ TALLY = np.dtype(
         ("marks", np.int64),
         ("size", np.int64),  # of the beam
         ("next_size", np.int64),
-        ("lead", np.float64),  # the best score in the next beam
+        ("lead", np.float64),  # the best secure score in the next beam
         ("floor", np.float64),  # the rank that a newcomer to it must beat
     ]
 )
@@ -145,7 +147,11 @@ def _total_up(scoring: Scoring, hypothesis: Any) -> None:
         + scoring.unit_bonus * hypothesis["length"]
         + hypothesis["gains"]
     )
-    hypothesis["rank"] = hypothesis["score"] + scoring.hotwords.nodes[hypothesis["hotword_node"]]["promise"]
+    node = scoring.hotwords.nodes[hypothesis["hotword_node"]]
+    hypothesis["rank"], hypothesis["secure"] = (
+        hypothesis["score"] + node["promise"],
+        hypothesis["score"] + node["threat"],
+    )
 
 
 @step
@@ -156,7 +162,7 @@ def _admit(state: State, pruning: Pruning) -> None:
     row = order[place]
     if not pool[row]["rank"] > tally["floor"]:
         return
-    tally["lead"] = max(tally["lead"], pool[row]["score"])
+    tally["lead"] = max(tally["lead"], pool[row]["secure"])
     while place and pool[order[place - 1]]["rank"] < pool[row]["rank"]:
         order[place] = order[place - 1]
         place -= 1
@@ -165,7 +171,7 @@ def _admit(state: State, pruning: Pruning) -> None:
     width = len(state.beam)
     if tally["next_size"] < width:
         tally["next_size"] += 1
-    elif pool[order[width]]["score"] == tally["lead"]:
+    elif pool[order[width]]["secure"] == tally["lead"]:
         order[width - 1], order[width] = order[width], order[width - 1]
     tally["floor"] = tally["lead"] - pruning.beam
     if tally["next_size"] == width:
@@ -285,7 +291,6 @@ def _pass_blank(state: State, log_prob: float) -> None:
     """Take a frame as a blank without reading its units. It still ends the held unit, which keeps 拉拉 two."""
     for hypothesis in state.beam[: state.tally[0]["size"]]:
         hypothesis["acoustic"] += log_prob
-        hypothesis["score"] += log_prob
         hypothesis["rank"] += log_prob
         hypothesis["blank"], hypothesis["held"] = hypothesis["acoustic"], -math.inf
 

@@ -5,7 +5,8 @@ a space on both sides of each word, and each Chinese character is a word: " 用 
 So "cat" does not match inside "cats", and a Latin phrase is complete only once the next word opens.
 
 A phrase's bonus comes in two parts. Its `gain` is earned for good when it is complete. Until then a hypothesis holds a
-`promise`, a share of the bonus that helps it survive pruning and is gone as soon as the phrase breaks off.
+`promise`, a share of the bonus that helps it survive pruning and is gone as soon as the phrase breaks off. An unwanted
+phrase that lacks only its closing space is a `threat`: its rivals are kept until the next letter settles it.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ NODE = np.dtype(
         ("fallback", np.int32),  # the node of the longest proper suffix that is in the trie
         ("gain", np.float32),
         ("promise", np.float32),
+        ("threat", np.float32),
         ("pattern", np.int32),  # the pattern that ends here
         ("parent", np.int32),
         ("depth", np.int32),
@@ -147,6 +149,7 @@ def _insert_patterns(trie: Trie, patterns: Letters, bonuses: NDArray[np.float32]
                 share = bonuses[pattern] * (depth - 1) / (end - first - 1)
                 trie.nodes[node]["promise"] = max(trie.nodes[node]["promise"], share)
         trie.nodes[node]["pattern"] = pattern
+        trie.nodes[trie.nodes[node]["parent"]]["threat"] = min(0.0, bonuses[pattern])
     return size
 
 
@@ -160,6 +163,7 @@ def _link_suffixes(trie: Trie, shallow_first: NDArray[np.intp], bonuses: NDArray
             node["fallback"] = match_letter(trie, parent["fallback"], node["letter"])
         suffix = trie.nodes[node["fallback"]]
         node["promise"] = max(node["promise"], suffix["promise"])
+        node["threat"] = min(node["threat"], suffix["threat"])
         node["gain"] = suffix["gain"]
         if node["pattern"] != NO_PATTERN:
             bonus = bonuses[node["pattern"]]
