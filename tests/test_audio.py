@@ -102,11 +102,11 @@ def test_a_pipe_is_read_even_when_the_format_must_seek():
     reading, writing = os.pipe()
 
     def feed():
-        with open(writing, "wb") as pipe:
+        with os.fdopen(writing, "wb") as pipe:
             pipe.write(speech_as("ipod", "aac", 44100))
 
     threading.Thread(target=feed).start()
-    with open(reading, "rb") as pipe:
+    with os.fdopen(reading, "rb") as pipe:
         assert decode(pipe)[1].duration > 4.9
 
 

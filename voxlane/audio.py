@@ -203,8 +203,7 @@ class Recording:
 
 
 def _channels(frame: av.AudioFrame) -> Samples:
-    count = frame.layout.nb_channels
-    return np.frombuffer(frame.planes[0], np.float32, frame.samples * count).reshape(-1, count).T
+    return np.asarray(frame.to_ndarray(), np.float32).reshape(-1, frame.layout.nb_channels).T
 
 
 def _seekable(source: AudioSource, resources: ExitStack) -> IO[bytes]:

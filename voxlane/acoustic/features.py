@@ -77,7 +77,8 @@ class Features:
         frames[:, 1:] -= PREEMPHASIS * frames[:, :-1]  # sample 0 is left alone: the window is zero there
         frames *= (np.hanning(window) ** 0.85).astype(np.float32)
         energies = kaldi_bank(self.sample_rate, fft_size, self.mel_bins)(frames, fft_size)
-        return np.log(energies.clip(min=np.finfo(np.float32).eps))
+        logs: Floats = np.log(energies.clip(min=np.finfo(np.float32).eps))
+        return logs
 
     def _nemo(self, samples: Floats, window: int, hop: int, fft_size: int) -> Floats:
         """Centred frames, with each bin standardised over the utterance."""

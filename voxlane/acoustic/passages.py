@@ -15,7 +15,7 @@ from voxlane.vad.segmenter import Speech
 
 Passage = list[Speech]
 
-PASSAGE_SECONDS = 20.0
+PASSAGE_SECONDS = 12.0
 MAX_GAP_SECONDS = 30.0
 MIN_PEAK = 0.1
 

@@ -8,6 +8,7 @@ import tarfile
 import urllib.request
 import zlib
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -61,7 +62,7 @@ def _fetch_repository(repository: str, revision: str | None) -> Path:
 
 def _fetch_zh(scratch: Path, progress: bool) -> Path:
     url, archive = os.environ.get("VOXLANE_ZH_URL", ZH_URL), scratch / ZH_PACKAGE
-    bar = {"desc": "Downloading zh", "leave": False, "disable": None if progress else True}
+    bar: dict[str, Any] = {"desc": "Downloading zh", "leave": False, "disable": None if progress else True}
     try:
         with (
             urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as response,

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.errors import AudioError
 from voxlane.evaluation.manifest import Row
 from voxlane.evaluation.results import FileResult, judge
-from voxlane.pipeline import Progress, Task
+from voxlane.pipeline import Outcome, Progress, Task
 from voxlane.search.bias import Bias
 from voxlane.search.decoder import Decoder
 from voxlane.search.phrases import Phrase
@@ -93,7 +93,11 @@ def evaluate(
             evaluation.errors.append(str(outcome))
             continue
         each = [
-            assemble(replace(outcome, results=[decoded[way] for decoded in outcome.results]), own, language)
+            assemble(
+                Outcome(outcome.duration, outcome.warnings, [decoded[way] for decoded in outcome.results]),
+                own,
+                language,
+            )
             for way, own in enumerate(biases)
         ]
         transcriber.write(each[-1], redact=redact)

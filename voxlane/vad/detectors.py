@@ -41,7 +41,7 @@ class WebRtcDetector:
         voiced = np.array([vad.is_speech(frame.tobytes(), sample_rate) for frame in levelled])
         if not (self.second_check and voiced.any()):
             return voiced.astype(np.float32)
-        return speech_probability(samples, sample_rate) * nearby_peak(voiced, ONSET_SECONDS)
+        return np.where(nearby_peak(voiced, ONSET_SECONDS), speech_probability(samples, sample_rate), np.float32(0))
 
 
 def keep_everything(samples: Floats, sample_rate: int) -> Floats:
