@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from voxlane.acoustic.model import AcousticModel
 from voxlane.lm.folder import LanguageModel
+from voxlane.lm.target import Target
 from voxlane.textfile import read_text
 
 BUILD = "from voxlane.cli import main; main()"
@@ -72,7 +72,7 @@ def main():
     parser.add_argument("over", choices=["units", "words"])
     parser.add_argument("--times", type=int, default=1, help="enlarge the 5 MB text this many times")
     arguments = parser.parse_args()
-    units, text = AcousticModel.load("en").units, arguments.data / "text/en-librispeech.txt.gz"
+    units, text = Target.of("en").units, arguments.data / "text/en-librispeech.txt.gz"
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.times > 1:
             Path(scratch, "text.txt").write_text(enlarged(read_text(text), arguments.times))

@@ -10,6 +10,8 @@ from voxlane import Transcriber
 from voxlane.evaluation.manifest import read_manifest
 from voxlane.evaluation.scoring import Score, score
 from voxlane.lm import build
+from voxlane.lm.target import Target
+from voxlane.lm.tuning import examples_of
 from voxlane.search.phrases import read_phrases
 from voxlane.transcript import join_words
 
@@ -38,6 +40,7 @@ class Sets:
         self.data, self._states = arguments.data, arguments.states
         self._transcriber = Transcriber(TINY_MANDARIN if arguments.language == "zh" else "en", punct=False, threads=1)
         self.model = self._transcriber.model
+        self.target = Target.of(self.model.folder)
 
     def load(self, *names):
         """Rows without a list of their own get the set's hotwords.txt, if it has one."""
@@ -47,19 +50,16 @@ class Sets:
             listed = self.data / Path(name).parts[0] / "hotwords.txt"
             shared = tuple(phrase.text for phrase in read_phrases(listed)) if listed.exists() else ()
             for row, speech in zip(rows, self._encode(name, rows), strict=True):
-                text = row.text
-                if row.channel_texts:  # one speaker after the other, so that talking at once is no error
-                    text = join_words(row.channel_texts[channel] for channel in sorted(row.channel_texts))
-                    speech = sorted(speech, key=lambda part: (part.channel, part.start))
-                log_probs = [self.model.log_probs(part.states) for part in speech]
-                utterances.append(Utterance(text, tuple(row.hotwords) or shared, speech, log_probs))
+                for one in examples_of(row, speech):
+                    log_probs = [self.model.log_probs(part.states) for part in one.speech]
+                    utterances.append(Utterance(one.text, one.hotwords or shared, one.speech, log_probs))
         return utterances
 
     def ngrams(self, text, **recipe):
-        return build.estimate(build.Recipe(texts=[self.data / text], **recipe), self.model, lambda message: None)
+        return build.estimate(build.Recipe(texts=[self.data / text], **recipe), self.target, lambda message: None)
 
     def lm(self, text, **recipe):
-        return build.compile_model(*self.ngrams(text, **recipe), self.model)
+        return build.compile_model(*self.ngrams(text, **recipe), self.target)
 
     def rare_words(self, count, utterances, seed=0):
         """English words that none of the utterances holds."""

@@ -47,7 +47,7 @@ def main():
     else:
         utterances, text, peer, weight = sets.load(*LIBRISPEECH), "text/en-librispeech.txt.gz", pyctcdecode, 0.05
     ngrams, over = sets.ngrams(text, over="units" if peer is flashlight else "words")
-    lm = compile_model(ngrams, over, sets.model)
+    lm = compile_model(ngrams, over, sets.target)
     if peer is flashlight:  # the weight that suits both on the dev set; Flashlight's is for base-10 logs
         lm = replace(lm, weights=replace(lm.weights, lm=weight / math.log(10)))
     decoder = Decoder(sets.model, lm=lm, rescore=False)

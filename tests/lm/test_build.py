@@ -2,6 +2,7 @@ import gzip
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,11 +10,12 @@ import pytest
 from tests.search.spoken_frames import ScriptedModel, text_of
 from voxlane.acoustic.units import Units
 from voxlane.errors import InputError, ModelError
+from voxlane.evaluation.manifest import Row
 from voxlane.lm import build
 from voxlane.lm.arpa import write_arpa
 from voxlane.lm.folder import LanguageModel
 from voxlane.lm.speller import Speller
-from voxlane.lm.tuning import Example, tune
+from voxlane.lm.tuning import Example, examples_of, tune
 from voxlane.search.decoder import Decoder
 
 ZH, EN = ScriptedModel("zh"), ScriptedModel("en")
@@ -136,3 +138,9 @@ def test_tuning_finds_weights_that_mend_what_the_defaults_do_not(tmp_path):
     assert (tuning.before.errors, tuning.after.errors) == (1, 0)
     assert text_of(Decoder(EN, lm=lm), script) == "call mary"
     assert text_of(Decoder(EN, lm=replace(lm, weights=tuning.weights)), script) == "call marie"
+
+
+def test_a_stereo_row_is_tuned_on_channel_by_channel():
+    left, right = replace(EN.hear("▁the"), channel=0), EN.hear("▁cat")
+    row = Row(Path("call.wav"), "cat the", ("cat",), {0: "the", 1: "cat"})
+    assert [(one.text, one.speech[0].channel) for one in examples_of(row, [right, left])] == [("the", 0), ("cat", 1)]

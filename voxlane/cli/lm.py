@@ -11,7 +11,6 @@ import click
 from voxlane.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from voxlane import Transcriber
     from voxlane.evaluation.manifest import Row
     from voxlane.lm.folder import LanguageModel
     from voxlane.search.phrases import Phrase
@@ -51,10 +50,9 @@ def build(
     **recipe: Any,
 ) -> None:
     """Build a language model from text, ARPA files or both."""
-    from voxlane import Transcriber
-    from voxlane.evaluation.manifest import read_manifest
     from voxlane.lm import arpa
     from voxlane.lm import build as building
+    from voxlane.lm.target import Target
     from voxlane.search.phrases import read_phrases
 
     # Whatever can be refused is refused before the long work.
@@ -63,30 +61,46 @@ def build(
         raise InputError(f"{write_arpa}: --write-arpa needs a new file in a folder that exists, other than --out")
     if (hotwords or no_rescore) and not dev:
         raise InputError("here --hotwords and --no-rescore only affect tuning, so they need --dev")
-    rows, phrases = read_manifest(dev) if dev else [], read_phrases(hotwords) if hotwords else []
+    rows, phrases = _transcribed_rows(dev) if dev else [], read_phrases(hotwords) if hotwords else []
     words = [phrase.text for phrase in read_phrases(lexicon)] if lexicon else []
     plan = building.Recipe(lexicon=words, **{name: value for name, value in recipe.items() if value is not None})
 
-    transcriber = Transcriber(model, punct=False, rescore=not no_rescore)
-    ngrams, over = building.estimate(plan, transcriber.model, lambda message: click.echo(message, err=True))
-    built = building.compile_model(ngrams, over, transcriber.model)
+    target = Target.of(model)
+    ngrams, over = building.estimate(plan, target, lambda message: click.echo(message, err=True))
+    built = building.compile_model(ngrams, over, target)
     if dev:
-        built = _tuned(built, transcriber, rows, phrases)
+        built = _tuned(built, target.folder, rows, phrases, not no_rescore)
     building.save(built, out)
     if write_arpa:
-        arpa.write_arpa(ngrams, write_arpa)
+        try:
+            arpa.write_arpa(ngrams, write_arpa)
+        except OSError as error:
+            raise InputError(f"{write_arpa}: {error.strerror}") from error
     slots = f", with slots {', '.join(built.slots)}" if built.slots else ""
     click.echo(f"{out}: a {ngrams.order}-gram model over {over}, {ngrams.size:,} n-grams{slots}")
 
 
-def _tuned(built: LanguageModel, transcriber: Transcriber, rows: list[Row], phrases: list[Phrase]) -> LanguageModel:
+def _transcribed_rows(dev: Path) -> list[Row]:
+    from voxlane.evaluation.manifest import read_manifest
+
+    rows = [row for row in read_manifest(dev) if row.has_text or row.channel_texts]
+    if not any(row.text.strip() or row.channel_texts for row in rows):
+        raise InputError(f"{dev}: no row has any text, so there is nothing to tune on")
+    if missing := next((row.audio for row in rows if not row.audio.is_file()), None):
+        raise InputError(f"{dev}: no such recording: {missing}")
+    return rows
+
+
+def _tuned(built: LanguageModel, model: Path, rows: list[Row], phrases: list[Phrase], rescore: bool) -> LanguageModel:
     from tqdm import tqdm
 
-    from voxlane.lm.tuning import Example, tune
+    from voxlane import Transcriber
+    from voxlane.lm.tuning import examples_of, tune
 
+    transcriber = Transcriber(model, punct=False, rescore=rescore)
     progress = tqdm(rows, desc="Tuning", unit="file", leave=False, disable=None)
-    examples = (Example(transcriber.encode(row.audio), row.text, (*phrases, *row.hotwords)) for row in progress)
-    tuning = tune(transcriber.model, built, examples, rescore=transcriber.rescore)
+    examples = (one for row in progress for one in examples_of(row, transcriber.encode(row.audio), phrases))
+    tuning = tune(transcriber.model, built, examples, rescore=rescore)
     rates = f"{tuning.before.error_rate:.2%} before, {tuning.after.error_rate:.2%} after"
     if tuning.after.errors > tuning.before.errors:
         raise ModelError(

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from voxlane.acoustic.model import AcousticModel
 from voxlane.acoustic.units import WORD_START
 from voxlane.errors import InputError, ModelError
 from voxlane.lm import corpus, kneser_ney
@@ -20,6 +19,7 @@ from voxlane.lm.mixing import interpolate
 from voxlane.lm.ngrams import SPECIAL_WORDS, NgramModel
 from voxlane.lm.pruning import prune
 from voxlane.lm.speller import Speller
+from voxlane.lm.target import Target
 from voxlane.search.graph import Graph
 from voxlane.search.weights import Weights
 from voxlane.text.spoken import spoken
@@ -46,7 +46,7 @@ class Recipe:
     max_ngrams: int = 5_000_000
 
 
-def estimate(recipe: Recipe, model: AcousticModel, notify: Callable[[str], None]) -> tuple[NgramModel, Over]:
+def estimate(recipe: Recipe, target: Target, notify: Callable[[str], None]) -> tuple[NgramModel, Over]:
     """Train, interpolate and prune. `notify` is told of words that the acoustic model cannot write."""
     if not (recipe.texts or recipe.general_texts or recipe.arpas):
         raise InputError("nothing to build from: give --text or --arpa")
@@ -57,21 +57,21 @@ def estimate(recipe: Recipe, model: AcousticModel, notify: Callable[[str], None]
     if recipe.order and not (recipe.texts or recipe.general_texts):
         raise InputError("--order is for training on text; an ARPA file keeps its own")
     given = [read_arpa(path) for path in recipe.arpas]
-    over = _choose_kind(recipe, given, model)
-    parts = [*_train(recipe, over, model, notify), *given]
+    over = _choose_kind(recipe, given, target)
+    parts = [*_train(recipe, over, target, notify), *given]
     shares = [1.0] * len(parts)
     if recipe.texts and len(parts) > 1:
         shares[0] = recipe.text_share / (1 - recipe.text_share) * (len(parts) - 1)
     return prune(interpolate(parts, shares), recipe.max_ngrams), over
 
 
-def compile_model(ngrams: NgramModel, over: Over, model: AcousticModel) -> LanguageModel:
+def compile_model(ngrams: NgramModel, over: Over, target: Target) -> LanguageModel:
     """Compile the graph. The weights are the language's defaults, which are cautious."""
     return LanguageModel(
-        graph=unit_graph(ngrams, model.units) if over == "units" else _word_graph(ngrams, model),
-        weights=DEFAULT_WEIGHTS[model.language],
+        graph=unit_graph(ngrams, target.units) if over == "units" else _word_graph(ngrams, target),
+        weights=DEFAULT_WEIGHTS[target.language],
         slots=tuple(slot.removeprefix("$") for slot in slots_of(ngrams)),
-        units=fingerprint(model.units),
+        units=fingerprint(target.units),
         over=over,
         ngrams=tuple(len(level.keys) for level in ngrams.levels),
     )
@@ -99,10 +99,10 @@ def save(lm: LanguageModel, out: Path) -> None:
         raise InputError(f"{out}: {error.strerror}") from error
 
 
-def _choose_kind(recipe: Recipe, arpas: Sequence[NgramModel], model: AcousticModel) -> Over:
+def _choose_kind(recipe: Recipe, arpas: Sequence[NgramModel], target: Target) -> Over:
     over = recipe.over or ("words" if recipe.lexicon else None)
     for path, arpa in zip(recipe.arpas, arpas, strict=True):
-        kind = _kind_of(path, arpa, model)
+        kind = _kind_of(path, arpa, target)
         if over not in (None, kind):
             raise InputError(f"{path} is a model over {kind}, and cannot be part of one over {over}")
         over = kind
@@ -111,37 +111,37 @@ def _choose_kind(recipe: Recipe, arpas: Sequence[NgramModel], model: AcousticMod
     return over or "units"
 
 
-def _kind_of(path: Path, arpa: NgramModel, model: AcousticModel) -> Over:
+def _kind_of(path: Path, arpa: NgramModel, target: Target) -> Over:
     """An ARPA file is over units if it has word pieces, or if its Chinese is all single characters."""
     words = set(arpa.words) - {*SPECIAL_WORDS, *slots_of(arpa)}
-    chinese = [word for word in words if not word.isascii()] if model.language == "zh" else []
+    chinese = [word for word in words if not word.isascii()] if target.language == "zh" else []
     if not (any(word.startswith(WORD_START) for word in words) or (chinese and max(map(len, chinese)) == 1)):
         return "words"
     # A general model may know many rare characters that the acoustic model lacks, so either share will do.
-    if 2 * len(words.intersection(model.units.spellings)) < min(len(words), len(model.units.spellings)):
+    if 2 * len(words.intersection(target.units.spellings)) < min(len(words), len(target.units.spellings)):
         raise InputError(f"{path}: its units are not this model's")
     return "units"
 
 
-def _train(recipe: Recipe, over: Over, model: AcousticModel, notify: Callable[[str], None]) -> Iterator[NgramModel]:
-    speller, unspellable = Speller(model.units, model.folder), Counter[str]()
+def _train(recipe: Recipe, over: Over, target: Target, notify: Callable[[str], None]) -> Iterator[NgramModel]:
+    speller, unspellable = Speller(target.units, target.folder), Counter[str]()
     for paths in filter(None, [recipe.texts, *([path] for path in recipe.general_texts)]):
-        text = corpus.read_clauses(paths, model.language)
+        text = corpus.read_clauses(paths, target.language)
         if over == "units":
             read = corpus.over_units(text, speller)
         else:
-            lexicon = [spoken(entry, model.language) for entry in recipe.lexicon]
-            read = corpus.over_words(text, speller, corpus.word_segmenter(model.language, lexicon), lexicon)
+            lexicon = [spoken(entry, target.language) for entry in recipe.lexicon]
+            read = corpus.over_words(text, speller, corpus.word_segmenter(target.language, lexicon), lexicon)
         unspellable += read.unspellable
-        yield kneser_ney.train(read.words, read.tokens, recipe.order or DEFAULT_ORDER[model.language, over])
+        yield kneser_ney.train(read.words, read.tokens, recipe.order or DEFAULT_ORDER[target.language, over])
     if unspellable:
         commonest = ", ".join(word for word, _ in unspellable.most_common(10))
         notify(f"The model cannot write {len(unspellable):,} of the text's words, such as {commonest}")
 
 
-def _word_graph(ngrams: NgramModel, model: AcousticModel) -> Graph:
+def _word_graph(ngrams: NgramModel, target: Target) -> Graph:
     try:
         from voxlane.lm.word_graph import word_graph
     except ImportError as error:
         raise ModelError("a model over words needs the lm extra: pip install 'voxlane[lm]'") from error
-    return word_graph(ngrams, Speller(model.units, model.folder))
+    return word_graph(ngrams, Speller(target.units, target.folder))

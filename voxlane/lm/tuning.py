@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
+from voxlane.evaluation.manifest import Row
 from voxlane.evaluation.scoring import Score, score
 from voxlane.lm.folder import LanguageModel
 from voxlane.search import rescoring
@@ -42,6 +43,18 @@ class Tuning:
     weights: Weights
     before: Score  # without the language model
     after: Score
+
+
+def examples_of(row: Row, speech: Sequence[EncodedSpeech], hotwords: Sequence[Phrase] = ()) -> list[Example]:
+    """One for each channel where the row says who said what, so that two people talking at once is no error."""
+    listed: tuple[str | Phrase, ...] = (*hotwords, *row.hotwords)
+    channels = {part.channel for part in speech}
+    if not row.channel_texts or len(channels) < 2:
+        return [Example(speech, row.text or join_words(row.channel_texts.values()), listed)]
+    return [
+        Example([part for part in speech if part.channel == channel], row.channel_texts.get(channel, ""), listed)
+        for channel in sorted(channels | set(row.channel_texts))
+    ]
 
 
 def tune(model: AcousticModel, lm: LanguageModel, examples: Iterable[Example], *, rescore: bool = True) -> Tuning:
