@@ -76,6 +76,8 @@ def english(sets):
         run(sets, "  LibriSpeech: LM, 5,000 irrelevant", books, lm, irrelevant)
         run(sets, "  noise: LM, 5,000 irrelevant", noise, lm, irrelevant)
         run(sets, "  calls: the LibriSpeech LM", calls, lm)
+        run(sets, "  an4: the LibriSpeech LM", an4, lm)
+        run(sets, "  calls: an LM of typed banking questions", calls, sets.lm("text/en-banking.txt", over=over))
         own = sets.lm("an4/lm.txt", over=over)
         run(sets, "  an4: its own LM", an4, own)
         run(sets, "  LibriSpeech: the an4 LM", books, own)

@@ -17,13 +17,15 @@ from voxlane.lm.build import compile_model
 from voxlane.search.decoder import Decoder
 
 
-def timed(work, rounds=5):
-    best = float("inf")
+def timed(*works, rounds=5):
+    """Each work's best time and its result. They take turns, so that a busy moment slows them alike."""
+    outcomes = [(float("inf"), None)] * len(works)
     for _ in range(rounds):
-        start = time.process_time()
-        result = work()
-        best = min(best, time.process_time() - start)
-    return best, result
+        for index, work in enumerate(works):
+            start = time.process_time()
+            result = work()
+            outcomes[index] = min(outcomes[index][0], time.process_time() - start), result
+    return outcomes
 
 
 def long_list(sets, utterances, count):
@@ -37,7 +39,7 @@ def long_list(sets, utterances, count):
 
 def search_alone(decoder, utterances, hotwords):
     bias = decoder.bias(hotwords)
-    return timed(lambda: [decoder.search(scores, bias) for one in utterances for scores in one.log_probs])[0]
+    return lambda: [decoder.search(scores, bias) for one in utterances for scores in one.log_probs]
 
 
 def main():
@@ -57,8 +59,9 @@ def main():
 
     audio = sum(part.end - part.start for utterance in utterances for part in utterance.speech)
     transcribe(decoder, utterances[:1])
-    ours, our_texts = timed(lambda: transcribe(decoder, utterances))
-    peers, peer_texts = timed(lambda: transcribe_with(theirs, utterances), rounds=2)
+    (ours, our_texts), (peers, peer_texts) = timed(
+        lambda: transcribe(decoder, utterances), lambda: transcribe_with(theirs, utterances)
+    )
     for name, seconds, texts in (("voxlane", ours, our_texts), (peer.__name__, peers, peer_texts)):
         print(
             f"{name}: {audio / seconds:,.0f} times real time, error rate {sets.score(utterances, texts).error_rate:.2%}"
@@ -67,9 +70,10 @@ def main():
 
     for count in (1_000, 20_000, 200_000 if sets.model.language == "en" else 0):
         if phrases := long_list(sets, utterances, count):
-            seconds, _ = timed(lambda phrases=phrases: decoder.bias(phrases), rounds=3)
+            [(seconds, _)] = timed(lambda phrases=phrases: decoder.bias(phrases), rounds=3)
             print(f"{len(phrases):,} phrases compile in {1000 * seconds:.1f} ms")
-    none, many = (search_alone(decoder, utterances, long_list(sets, utterances, count)) for count in (0, 20_000))
+    searches = (search_alone(decoder, utterances, long_list(sets, utterances, count)) for count in (0, 20_000))
+    (none, _), (many, _) = timed(*searches, rounds=9)
     print(f"With 20,000 phrases the search takes {many / none:.2f} times as long as with none")
 
 

@@ -57,6 +57,7 @@ def test_business_text_is_interpolated_with_a_general_arpa_file(tmp_path):
     ("text", "recipe", "message"),
     [
         (" \n，\n", {}, "has no text"),
+        ("\\data\\\nngram 1=1\n\\1-grams:\n-1 搬家", {}, "give it with --arpa"),
         ("hello world", {}, "in the model's language"),
         ("搬家", {"order": 0}, "order must be"),
         ("搬家", {"text_share": 1.0}, "between 0 and 1"),

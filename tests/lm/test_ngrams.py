@@ -57,6 +57,11 @@ def probability(model, *words):
     return math.exp(model.log_probs(np.array([ids(model, words)], np.int32))[0])
 
 
+def log10_probs(model, clause):
+    words = ["<s>", *clause, "</s>"]
+    return [math.log10(probability(model, *words[:end])) for end in range(2, len(words) + 1)]
+
+
 def assert_normalised(model):
     for history in [[], *(row for order in range(1, model.order) for row in model.rows(order).tolist())]:
         rows = np.array([[*history, word] for word in range(len(model.words))], np.int32)
@@ -127,14 +132,14 @@ def test_probabilities_agree_with_kenlm(tmp_path, order):
     theirs, ours = kenlm.Model(str(tmp_path / "lm.arpa")), read_arpa(tmp_path / "lm.arpa")
     for clause in zipf_text(2, 50) + zipf_text(3, 100):
         expected = [score for score, _, _ in theirs.full_scores(" ".join(clause))]
-        assert ours.clause_log_probs(ids(ours, clause)) / math.log(10) == pytest.approx(expected, abs=1e-4)
+        assert log10_probs(ours, clause) == pytest.approx(expected, abs=1e-4)
 
 
 def test_arpa_from_other_tools_is_read_whatever_its_case_spacing_and_line_ends(tmp_path):
     (tmp_path / "lm.gz").write_bytes(gzip.compress(ARPA.replace("\n", "\r\n").encode("utf-8-sig")))
     model = read_arpa(tmp_path / "lm.gz")
     assert model.words == (*SPECIAL_WORDS, "hello", "$CONTACT")
-    assert model.clause_log_probs([3, 4]) / math.log(10) == pytest.approx([-0.1, -0.3, -0.5])
+    assert log10_probs(model, ["hello", "$CONTACT"]) == pytest.approx([-0.1, -0.3, -0.5])
 
 
 @pytest.mark.parametrize(

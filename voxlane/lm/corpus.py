@@ -43,6 +43,8 @@ def read_clauses(paths: Iterable[Path], language: str) -> Iterator[str]:
         text = SLOT.sub(lambda slot: f" {_disguised(slot[0])} ", read_text(path))
         if not any(map(str.isalnum, text)):
             raise InputError(f"{path}: has no text")
+        if "\\1-grams:" in text[:10_000]:
+            raise InputError(f"{path}: is an ARPA model, not text; give it with --arpa")
         for line in text.splitlines():
             yield from clauses(line, language)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -81,11 +80,6 @@ class NgramModel:
                 scores[pending[backs_off]] += self.levels[level - 1].backoffs[context[backs_off]]
             pending = pending[~found]
         return scores
-
-    def clause_log_probs(self, clause: Sequence[int]) -> Scores:
-        """The score of each word of a clause, and of its end."""
-        padded = np.array([BEGIN] * self.order + [*clause, END], np.int32)
-        return self.log_probs(np.lib.stride_tricks.sliding_window_view(padded, self.order)[1:])
 
     def leftovers(self, order: int) -> tuple[Scores, Scores, Scores]:
         """What back-off weights are made of, as plain probabilities.

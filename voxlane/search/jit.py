@@ -4,7 +4,9 @@ Compiled code allocates nothing: Python hands it every array. So it needs no ref
 otherwise cost two atomic operations for each array in each call.
 """
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,9 +18,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _njit: Any = numba.njit
 _jitable: Any = register_jitable
 
+# Numba renews its cache only when a function's own file changes, but these files are inlined into one another.
+_SOURCES = ("alignment.py", "graph.py", "jit.py", "kernel.py", "paths.py", "trie.py")
+_CHECKSUM = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES))
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. The code is cached on disk and runs without the GIL."""
+    function.__qualname__ += f"_{_CHECKSUM:08x}"  # which names the cache file
     return cast(Function, _njit(cache=True, nogil=True, _nrt=False)(function))
 
 

@@ -26,6 +26,8 @@ SPACE = ord(" ")
 
 NODE = np.dtype(
     [
+        ("next_letters", np.int64),  # a bit for each child's letter, modulo 64
+        ("after_space", np.int32),  # where a space leads: to a child, back here if the last letter was one, or NO_NODE
         ("letter", np.int32),  # read last on the way here
         ("fallback", np.int32),  # the node of the longest proper suffix that is in the trie
         ("gain", np.float32),
@@ -81,9 +83,11 @@ def _cell(trie: Trie, node: int, letter: int) -> Any:
 
 @step
 def child(trie: Trie, node: int, letter: int) -> int:
-    """The node one letter further down, or NO_NODE."""
-    if letter == SPACE and trie.nodes[node]["letter"] == SPACE:
-        return node
+    """The node one letter further down, or NO_NODE. The table is too large for the cache, so it is asked last."""
+    if letter == SPACE:
+        return int(trie.nodes[node]["after_space"])
+    if not (trie.nodes[node]["next_letters"] >> (letter & 63)) & 1:
+        return NO_NODE
     found: int = _cell(trie, node, letter)["child"]
     return NO_NODE if found == ROOT else found
 
@@ -128,11 +132,21 @@ def closing_gain(trie: Trie, node: int) -> float:
     return 0.0 if closed == node else float(trie.nodes[closed]["gain"])
 
 
+@step
+def _add_node(trie: Trie, index: int, parent: int, letter: int) -> None:
+    new, above = trie.nodes[index], trie.nodes[parent]
+    new["letter"], new["parent"], new["depth"] = letter, parent, above["depth"] + 1
+    new["pattern"], new["after_space"] = NO_PATTERN, NO_NODE
+    above["next_letters"] |= 1 << (letter & 63)
+    if letter == SPACE:
+        new["after_space"] = above["after_space"] = index
+
+
 @kernel
 def _insert_patterns(trie: Trie, patterns: Letters, bonuses: NDArray[np.float32]) -> int:
     """Add every pattern, and return the number of nodes. Each letter promises an equal share of its bonus."""
     size = 1
-    trie.nodes[ROOT]["pattern"] = NO_PATTERN
+    trie.nodes[ROOT]["pattern"], trie.nodes[ROOT]["after_space"] = NO_PATTERN, NO_NODE
     for pattern in range(len(bonuses)):
         first, end = patterns.offsets[pattern], patterns.offsets[pattern + 1]
         node = ROOT
@@ -141,8 +155,7 @@ def _insert_patterns(trie: Trie, patterns: Letters, bonuses: NDArray[np.float32]
             edge = _cell(trie, node, letter)
             if edge["child"] == ROOT:
                 edge["node"], edge["letter"], edge["child"] = node, letter, size
-                new = trie.nodes[size]
-                new["letter"], new["parent"], new["depth"], new["pattern"] = letter, node, depth, NO_PATTERN
+                _add_node(trie, size, node, letter)
                 size += 1
             node = edge["child"]
             if depth < end - first:
