@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from voxlane.acoustic.card import ModelCard
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
 from voxlane.acoustic.passages import Passage, PassageGrouper, encode_passage
@@ -39,6 +40,21 @@ class Outcome(Generic[Result]):
     duration: float
     warnings: list[str]
     results: list[Result]
+
+
+def find_passages(recording: Recording, card: ModelCard, vad: Vad, stopwatch: Stopwatch) -> Iterator[list[Passage]]:
+    """Decode a recording and find its speech, one step for each block of audio."""
+    segmenter, grouper = Segmenter(vad, recording.sample_rate), PassageGrouper(card)
+    blocks = recording.blocks()
+    while True:
+        with stopwatch("audio"):
+            block = next(blocks, None)
+        with stopwatch("vad"):
+            found = grouper.push(segmenter.finish() if block is None else segmenter.push(block))
+        if block is None:
+            yield found + grouper.finish()
+            return
+        yield found
 
 
 class Pipeline:
@@ -99,7 +115,7 @@ class Pipeline:
             with self.stopwatch("audio"):
                 recording = Recording(task.audio, self._model.sample_rate, mix_channels=task.mix_channels)
             with recording:
-                steps = self._find_passages(recording)
+                steps = find_passages(recording, self._model.card, self._vad, self.stopwatch)
                 while (found := self._workers.submit(next, steps, None).result()) is not None:
                     if abandoned.is_set():
                         raise CancelledError
@@ -116,20 +132,6 @@ class Pipeline:
             for passage in passages:
                 passage.cancel()
             report(1 - reported)
-
-    def _find_passages(self, recording: Recording) -> Iterator[list[Passage]]:
-        """One step for each block of audio."""
-        segmenter, grouper = Segmenter(self._vad, recording.sample_rate), PassageGrouper(self._model)
-        blocks = recording.blocks()
-        while True:
-            with self.stopwatch("audio"):
-                block = next(blocks, None)
-            with self.stopwatch("vad"):
-                found = grouper.push(segmenter.finish() if block is None else segmenter.push(block))
-            if block is None:
-                yield found + grouper.finish()
-                return
-            yield found
 
     def _recognise(self, passage: Passage, task: Task[Result]) -> list[Result]:
         with self.stopwatch("acoustic"):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from voxlane.acoustic.card import ModelCard
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
 from voxlane.vad.segmenter import Speech
@@ -21,9 +22,9 @@ MIN_PEAK = 0.1
 
 
 class PassageGrouper:
-    def __init__(self, model: AcousticModel) -> None:
+    def __init__(self, card: ModelCard) -> None:
         # WeNet models gain neither way, and their causal ones emit late, which could be in the next stretch.
-        self._room = PASSAGE_SECONDS if model.card.features.dialect == "nemo" else 0.0
+        self._room = PASSAGE_SECONDS if card.features.dialect == "nemo" else 0.0
         self._open: dict[int, Passage] = {}
 
     def push(self, stretches: Iterable[Speech]) -> list[Passage]:

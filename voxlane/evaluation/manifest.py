@@ -21,13 +21,13 @@ class Row:
     has_text: bool = True
 
 
-def read_manifest(path: Path) -> list[Row]:
+def read_manifest(path: Path, *, needs_text: bool = True) -> list[Row]:
     rows = []
     # Not splitlines(), which also breaks at separators that may stand inside a JSON string.
     for number, line in enumerate(read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
         if line.strip():
             try:
-                rows.append(_row(json.loads(line), path.parent))
+                rows.append(_row(json.loads(line), path.parent, needs_text))
             except json.JSONDecodeError as error:
                 raise InputError(f"{path}, line {number}: expected one JSON object a line ({error.msg})") from error
             except InputError as error:
@@ -37,14 +37,14 @@ def read_manifest(path: Path) -> list[Row]:
     return rows
 
 
-def _row(value: Any, folder: Path) -> Row:
+def _row(value: Any, folder: Path, needs_text: bool) -> Row:
     if not isinstance(value, dict):
         raise InputError("expected one JSON object a line")
     fields = {key.strip().lower(): item for key, item in value.items()}
-    audio, text, hotwords = fields.get("audio"), fields.get("text", False), fields.get("hotwords") or []
+    audio, text, hotwords = fields.get("audio"), fields.get("text"), fields.get("hotwords") or []
     if not audio or not isinstance(audio, str):
         raise InputError('"audio" must be the path of a recording')
-    if not isinstance(text, str | None):
+    if not isinstance(text, str | None) or (needs_text and "text" not in fields):
         raise InputError('"text" must be a string: what was said, or "" for no speech')
     if not isinstance(hotwords, list) or not all(isinstance(phrase, str) for phrase in hotwords):
         raise InputError('"hotwords" must be a list of strings')
