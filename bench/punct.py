@@ -26,6 +26,7 @@ def main(data: Path, models: Path | None) -> None:
     sets.append(("zh", Path(__file__).with_name("punct-calls-zh.txt")))
     runs = [(language, language, file) for language, file in sets]
     if models:
+        runs.append(("zh", "zh-without-calls", sets[-1][1]))
         runs.append(("en", "en-without-primock57", data / "punct-en" / "test-primock57.txt"))
     print(f"| Model | Set | Comma | Period | Question | Overall | {ERROR_RATE:.0%} errors | Errors and pauses |")
     print("|---" * 8 + "|")

@@ -107,7 +107,7 @@ def test_torch_and_onnx_runtime_agree_on_the_shipped_weights():
     from voxlane.text.punctuation.network import Network
 
     weights = read_graph(shipped_folder("zh") / GRAPH_FILE)
-    network = Network(weights.table, [1]).eval()
+    network = Network(weights.table, [1], dropout=0.1).eval()
     network.load_layers(weights.layers)
     tokens = list("你好请问有车吗")
     features = read_vocabulary(shipped_folder("zh"), "zh").encode(["<edge>", *tokens, "<edge>"], [0] * 9)
@@ -116,7 +116,7 @@ def test_torch_and_onnx_runtime_agree_on_the_shipped_weights():
 
 
 def test_training_on_from_the_shipped_model_learns_a_new_style_and_keeps_the_old(radio, tmp_path):
-    run("train", "--language", "en", radio, "--out", tmp_path / "model", "--epochs", 10)
+    run("train", "--language", "en", radio, "--out", tmp_path / "model")
     assert f1(radio) < 0.9 < f1(radio, "--punct", tmp_path / "model")
     writer = Writer("en", punct=tmp_path / "model")
     assert writer.write(said("en", "dock clear zorp roger wilco blip")).text == "Dock clear zorp? Roger, wilco blip."

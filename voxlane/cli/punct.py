@@ -37,11 +37,21 @@ def punct() -> None:
 @click.option("--start", type=_PATH, metavar="DIR", help="The model to go on from. [default: the shipped one]")
 @click.option("--from-scratch", is_flag=True, help="Start from random weights.")
 @click.option("--embeddings", metavar="MODEL", help="Start from this BERT model's embeddings (a folder or a hub name).")
-@click.option("--epochs", type=click.IntRange(1), default=5, show_default=True, help="Passes over the text.")
+@click.option("--epochs", type=click.IntRange(1), help="Passes over the text. [default: 5; up to 20 if it is short]")
 @click.option(
     "--learning-rate",
     type=click.FloatRange(0, 0.1, min_open=True),
     help=f"The peak rate. [default: {_ADAPTING_RATE} from a trained model, otherwise {_FRESH_RATE}]",
+)
+@click.option(
+    "--dropout", type=click.FloatRange(0, 0.7), default=0.1, show_default=True, help="Raise it for many epochs."
+)
+@click.option(
+    "--clean-share",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    show_default=True,
+    help="The share of the text that gets no simulated errors or pauses.",
 )
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @click.option("--threads", type=click.IntRange(1, 256), default=1, show_default=True)
@@ -52,8 +62,10 @@ def train(
     start: Path | None,
     from_scratch: bool,
     embeddings: str | None,
-    epochs: int,
+    epochs: int | None,
     learning_rate: float | None,
+    dropout: float,
+    clean_share: float,
     seed: int,
     threads: int,
 ) -> None:
@@ -69,7 +81,9 @@ def train(
         start = start or shipped_folder(language)
     learning_rate = learning_rate or (_ADAPTING_RATE if start else _FRESH_RATE)
     sentences = [sentence for file in files for sentence in corpus.read_sentences(file, language)]
-    training.train(sentences, training.Recipe(language, epochs, learning_rate, start, embeddings, seed, threads), out)
+    epochs = epochs or training.usual_epochs(sentences)
+    recipe = training.Recipe(language, epochs, learning_rate, dropout, clean_share, start, embeddings, seed, threads)
+    training.train(sentences, recipe, out)
     click.echo(f"Wrote {out}. Use it with --punct {out}", err=True)
 
 

@@ -11,6 +11,7 @@ from voxlane.text.punctuation.vocabulary import EDGE
 
 _FILLERS = frozenset(("uh", "um", "er", "erm", "ah", "eh", "呃"))
 _LONGEST_PASSAGE_SENTENCES = 16
+_CLEAN_RUN_SENTENCES = 100
 _SHORT_SENTENCE_TOKENS = 12
 _ERROR_RATES = (0.0, 0.0, 0.0, 0.04, 0.08, 0.15)
 
@@ -25,7 +26,23 @@ _PAUSE_PERCENTAGES = {
 }
 
 
-def simulated_speech(sentences: Sequence[Sentence], rng: random.Random) -> tuple[list[Token], list[Pause]]:
+def epoch_text(
+    sentences: Sequence[Sentence], clean_share: float, rng: random.Random
+) -> tuple[list[Token], list[Pause]]:
+    """The tokens of one epoch and their pauses: `clean_share` of the text as it is, and the rest as speech."""
+    clean: list[Token] = []
+    others: list[Sentence] = []
+    for at in range(0, len(sentences), _CLEAN_RUN_SENTENCES):
+        run = sentences[at : at + _CLEAN_RUN_SENTENCES]
+        if clean_share and rng.random() < clean_share:
+            clean += [token for sentence in run for token in sentence]
+        else:
+            others += run
+    tokens, pauses = _simulated_speech(others, rng)
+    return tokens + clean, pauses + [Pause.UNKNOWN] * len(clean)
+
+
+def _simulated_speech(sentences: Sequence[Sentence], rng: random.Random) -> tuple[list[Token], list[Pause]]:
     """All of `sentences` in shuffled passages, some misrecognised and some timed, with the pause after each token."""
     words = [token.text for sentence in sentences for token in sentence]
     passages = list(_passages(sentences, rng))

@@ -21,6 +21,7 @@ _MARKS = {
 }
 # A dot that runs straight into a letter, as in a web address, ends nothing.
 _TOKEN_OR_MARK = re.compile(rf"{TOKEN.pattern}|(?!(?<!\.)\.[a-z])[{''.join(_MARKS)}]")
+_ELLIPSIS = re.compile(r"…|\.{2,}")
 
 
 def read_sentences(path: Path, language: str) -> list[Sentence]:
@@ -50,6 +51,8 @@ def parse(text: str, language: str) -> list[Sentence]:
 
 
 def _pieces(text: str, language: str) -> Iterator[tuple[str, Case | None]]:
+    if language == "en":  # in English transcripts an ellipsis is a false start, and no mark of ours
+        text = _ELLIPSIS.sub(" ", text)
     for line in text.splitlines():
         # Spelling out lowers the case and adds words, so each word's case is noted first, in order of appearance.
         cases: defaultdict[str, deque[Case]] = defaultdict(deque)

@@ -17,8 +17,8 @@ from voxlane.text.punctuation.vocabulary import EDGE
 # Long texts go through in windows, so memory stays flat. The network's memory is far shorter than the context.
 _WINDOW_TOKENS = 1024
 _CONTEXT_TOKENS = 48
-# Less than even odds are enough for a mark, because a missing one costs the reader as much as a stray one.
-MARK_THRESHOLD = 0.42
+# The likeliest mark is written at less than even odds: F1 is highest with a threshold of about half its value.
+_MARK_THRESHOLD = 0.35
 _CAPITAL_THRESHOLD = 0.6
 
 _MARKS, _CASES = tuple(Mark), tuple(Case)
@@ -45,10 +45,11 @@ class Tagger:
         if not tokens:
             return [], []
         scores = self.scores(tokens, pauses or [Pause.UNKNOWN] * len(tokens))
-        none, comma, period, question = _softmax(scores[:, : len(Mark)]).T
-        ending = np.where(question > period, Mark.QUESTION, Mark.PERIOD)
-        marks = np.where(period + question > comma, ending, Mark.COMMA) * (1 - none > MARK_THRESHOLD)
-        marks[-1] = ending[-1]
+        odds = _softmax(scores[:, : len(Mark)])  # [token, mark]
+        likeliest = odds[:, Mark.COMMA :].argmax(axis=1) + Mark.COMMA
+        is_sure = (odds[:, Mark.COMMA :].max(axis=1) > _MARK_THRESHOLD) | (odds[:, Mark.NONE] < _MARK_THRESHOLD)
+        marks = likeliest * is_sure
+        marks[-1] = odds[-1, Mark.PERIOD :].argmax() + Mark.PERIOD
         lower, title, upper = _softmax(scores[:, len(Mark) :]).T
         cases = np.where(upper > title, Case.UPPER, Case.TITLE) * (1 - lower > _CAPITAL_THRESHOLD)
         return [_MARKS[mark] for mark in marks.tolist()], [_CASES[case] for case in cases.tolist()]

@@ -17,12 +17,12 @@ from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from voxlane.errors import InputError
-from voxlane.text.punctuation.augmentation import simulated_speech
+from voxlane.text.punctuation.augmentation import epoch_text
 from voxlane.text.punctuation.corpus import Sentence
 from voxlane.text.punctuation.embeddings import pretrained_vectors
 from voxlane.text.punctuation.folder import GRAPH_FILE, read_vocabulary, write_vocabulary
 from voxlane.text.punctuation.graph import Weights, read_graph, write_graph
-from voxlane.text.punctuation.labels import Mark
+from voxlane.text.punctuation.labels import Mark, Pause, Token
 from voxlane.text.punctuation.network import WIDTH, Network
 from voxlane.text.punctuation.tagger import Tagger
 from voxlane.text.punctuation.vocabulary import EDGE, RESERVED, Vocabulary, pair
@@ -30,6 +30,7 @@ from voxlane.text.punctuation.vocabulary import EDGE, RESERVED, Vocabulary, pair
 _CHUNK_TOKENS = 80
 _BATCH_CHUNKS = 24
 _MIN_TOKENS = 2 * _CHUNK_TOKENS
+_MIN_TOKENS_SEEN = 100_000
 _MIN_TOKEN_COUNT = 4
 _MIN_PAIR_COUNT = 10
 _MAX_PAIRS = 8000
@@ -47,10 +48,17 @@ class Recipe:
     language: str
     epochs: int
     learning_rate: float
+    dropout: float
+    clean_share: float
     start: Path | None = None
     embeddings: str | None = None
     seed: int = 0
     threads: int = 1
+
+
+def usual_epochs(sentences: Sequence[Sentence]) -> int:
+    """Five, or up to twenty for a text so short that five would be only a few steps."""
+    return min(max(5, _MIN_TOKENS_SEEN // sum(map(len, sentences))), 20)
 
 
 def train(sentences: Sequence[Sentence], recipe: Recipe, out: Path) -> None:
@@ -90,7 +98,7 @@ def _starting_point(tokens: list[str], recipe: Recipe) -> tuple[Vocabulary, Netw
     if not (recipe.start or recipe.embeddings):  # nothing is known, so words need something to tell them apart
         word_rows = list(_ROW_SCALE * torch.randn(len(new_words), WIDTH).numpy())
     table = np.vstack([weights.table, *word_rows, np.zeros((len(new_pairs), WIDTH), np.float32)])
-    network = Network(table, [vocabulary.rows[entry] for entry in (*RESERVED[1:], *words, *pairs)])
+    network = Network(table, [vocabulary.rows[entry] for entry in (*RESERVED[1:], *words, *pairs)], recipe.dropout)
     if weights.layers:
         network.load_layers(weights.layers)
     return vocabulary, network
@@ -115,7 +123,7 @@ def _fit(network: Network, vocabulary: Vocabulary, sentences: Sequence[Sentence]
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(desc="Training", total=1.0, bar_format=layout, disable=None) as bar:
         for epoch in range(recipe.epochs):
-            batches = list(_batches(sentences, vocabulary, rng))
+            batches = list(_batches(*epoch_text(sentences, recipe.clean_share, rng), vocabulary))
             for step, (features, marks, cases) in enumerate(batches):
                 progress = (epoch + (step + 0.5) / len(batches)) / recipe.epochs
                 rate = recipe.learning_rate * min(progress / _WARM_UP_SHARE, 1, (1 - progress) / 0.7)
@@ -136,9 +144,8 @@ def _loss(scores: Tensor, marks: Tensor, cases: Tensor) -> Tensor:
     return (mark_loss + _CASE_LOSS_WEIGHT * case_loss) / len(scores)
 
 
-def _batches(sentences: Sequence[Sentence], vocabulary: Vocabulary, rng: random.Random) -> Iterator[list[Tensor]]:
+def _batches(tokens: Sequence[Token], pauses: Sequence[Pause], vocabulary: Vocabulary) -> Iterator[list[Tensor]]:
     """One epoch of features, marks and cases, each [token, batch, ...], cut without regard to sentences."""
-    tokens, pauses = simulated_speech(sentences, rng)
     columns = [
         torch.from_numpy(vocabulary.encode([token.text for token in tokens], pauses)),
         torch.tensor([_UNLABELLED if token.text == EDGE else int(token.mark) for token in tokens]),
