@@ -92,6 +92,12 @@ def test_punctuating_text_adds_only_marks_and_capitals(punctuators, language, te
     assert punctuators[language].punctuate_text(text).translate(unmarked).lower() == text.translate(unmarked).lower()
 
 
+def test_a_known_acronym_is_in_capitals_but_a_misheard_name_is_not(punctuators):
+    written = punctuators["en"].punctuate_text("adjusted ebitda rose at our warehouse in spkane")
+    assert "EBITDA" in written
+    assert "pkane" in written
+
+
 def test_a_long_text_is_marked_alike_in_every_window(punctuators):
     sentences = "Thank you for calling. How can I help you today? "
     assert punctuators["en"].punctuate_text("thank you for calling how can i help you today " * 400) == sentences * 400

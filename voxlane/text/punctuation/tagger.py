@@ -17,9 +17,11 @@ from voxlane.text.punctuation.vocabulary import EDGE
 # Long texts go through in windows, so memory stays flat. The network's memory is far shorter than the context.
 _WINDOW_TOKENS = 1024
 _CONTEXT_TOKENS = 48
-# The likeliest mark is written at less than even odds: F1 is highest with a threshold of about half its value.
+# The likeliest mark is written if some mark is more likely than none, or if it passes this alone: F1 is highest with a
+# threshold of about half its value.
 _MARK_THRESHOLD = 0.35
 _CAPITAL_THRESHOLD = 0.6
+_LONGEST_NEW_ACRONYM = 4
 
 _MARKS, _CASES = tuple(Mark), tuple(Case)
 
@@ -47,11 +49,13 @@ class Tagger:
         scores = self.scores(tokens, pauses or [Pause.UNKNOWN] * len(tokens))
         odds = _softmax(scores[:, : len(Mark)])  # [token, mark]
         likeliest = odds[:, Mark.COMMA :].argmax(axis=1) + Mark.COMMA
-        is_sure = (odds[:, Mark.COMMA :].max(axis=1) > _MARK_THRESHOLD) | (odds[:, Mark.NONE] < _MARK_THRESHOLD)
+        is_sure = (odds[:, Mark.COMMA :].max(axis=1) > _MARK_THRESHOLD) | (odds[:, Mark.NONE] < 0.5)
         marks = likeliest * is_sure
         marks[-1] = odds[-1, Mark.PERIOD :].argmax() + Mark.PERIOD
         lower, title, upper = _softmax(scores[:, len(Mark) :]).T
-        cases = np.where(upper > title, Case.UPPER, Case.TITLE) * (1 - lower > _CAPITAL_THRESHOLD)
+        # A long word that the model has never met is more likely a misheard name than an acronym.
+        may_be_acronym = [len(token) <= _LONGEST_NEW_ACRONYM or token in self._vocabulary.rows for token in tokens]
+        cases = np.where((upper > title) & may_be_acronym, Case.UPPER, Case.TITLE) * (1 - lower > _CAPITAL_THRESHOLD)
         return [_MARKS[mark] for mark in marks.tolist()], [_CASES[case] for case in cases.tolist()]
 
     def scores(self, tokens: Sequence[str], pauses: Sequence[Pause]) -> NDArray[np.float32]:
