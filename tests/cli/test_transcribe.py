@@ -67,7 +67,7 @@ def test_a_cut_off_file_is_transcribed_with_a_warning(transcribe, speech_wav):
         (["--model", "nowhere"], "no model nowhere"),
         (["--hotwords", "nowhere.txt"], "nowhere.txt"),
         (["--slot", "CONTACT"], "NAME=FILE"),
-        (["--vad-pad", "9"], "pad_seconds"),
+        (["--vad-pad-after", "9"], "pad_after_seconds"),
         (["--lm", "nowhere"], "nowhere"),
         (["--punct", "nowhere"], "nowhere"),
         (["other.wav", "--format", "vtt"], "--output-dir"),

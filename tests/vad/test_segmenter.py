@@ -32,7 +32,8 @@ def segment(samples, vad, rate=RATE, block=10**9):
         Vad,
         detector=st.just(loudness),
         min_pause_seconds=st.sampled_from([0, 0.5, 4]),
-        pad_seconds=st.sampled_from([0, 0.12, 1]),
+        pad_before_seconds=st.sampled_from([0, 0.14, 1]),
+        pad_after_seconds=st.sampled_from([0, 0.04, 1]),
         max_seconds=st.sampled_from([2, 25]),
     ),
     st.integers(100, 9000),
@@ -54,8 +55,8 @@ def test_all_speech_comes_out_once_in_bounded_pieces_however_it_arrives(runs, va
 
 def test_speech_is_padded_and_split_only_at_real_pauses():
     parts = [silence(1), silence(1) + 1, silence(0.3), silence(1) + 1, silence(2), silence(1) + 1]
-    found = segment(np.concatenate(parts), Vad(detector=loudness, pad_seconds=0.2))
-    assert [(round(s.start, 2), round(s.end, 2)) for s in found] == [(0.8, 3.5), (5.1, 6.3)]
+    found = segment(np.concatenate(parts), Vad(detector=loudness, pad_before_seconds=0.2, pad_after_seconds=0.1))
+    assert [(round(s.start, 2), round(s.end, 2)) for s in found] == [(0.8, 3.4), (5.1, 6.3)]
 
 
 def test_long_speech_is_cut_at_its_quietest_point():

@@ -31,7 +31,8 @@ _OPTIONS = [
     click.option("--vad", type=click.Choice(["webrtc", "none"]), default="webrtc", show_default=True),
     click.option("--vad-threshold", type=float, metavar="P", help="Lower keeps more doubtful sound."),
     click.option("--vad-min-pause", type=float, metavar="SECONDS", help="A shorter pause does not end a segment."),
-    click.option("--vad-pad", type=float, metavar="SECONDS", help="Audio kept on each side of speech."),
+    click.option("--vad-pad-before", type=float, metavar="SECONDS", help="Audio kept before speech."),
+    click.option("--vad-pad-after", type=float, metavar="SECONDS", help="Audio kept after speech."),
     click.option("--vad-max-speech", type=float, metavar="SECONDS", help="Longer speech is cut."),
     click.option("--threads", type=click.IntRange(1), metavar="N", help="Cores to use. [default: all]"),
 ]
@@ -71,7 +72,8 @@ def recognition(options: dict[str, Any]) -> Recognition:
     settings = {
         "threshold": options["vad_threshold"],
         "min_pause_seconds": options["vad_min_pause"],
-        "pad_seconds": options["vad_pad"],
+        "pad_before_seconds": options["vad_pad_before"],
+        "pad_after_seconds": options["vad_pad_after"],
         "max_seconds": options["vad_max_speech"],
     }
     transcriber = Transcriber(

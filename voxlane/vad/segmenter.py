@@ -34,8 +34,8 @@ class Segmenter:
         self._vad = vad
         self._rate = sample_rate
         self._hop = round(FRAME_SECONDS * sample_rate)
-        self._pad = to_frames(vad.pad_seconds)
-        self._pause = max(to_frames(vad.min_pause_seconds), 2 * self._pad, 1)
+        self._before, self._after = to_frames(vad.pad_before_seconds), to_frames(vad.pad_after_seconds)
+        self._pause = max(to_frames(vad.min_pause_seconds), self._before + self._after, 1)
         self._longest = to_frames(vad.max_seconds)
         self._samples = np.zeros((0, 0), np.float32)  # [channels, samples], from frame `_origin`
         self._origin = 0
@@ -85,10 +85,10 @@ class Segmenter:
         origin, probability = self._settled[channel], self._open[channel]
         spans = []
         horizon = len(probability) - self._pause - to_frames(DOUBT_SECONDS)  # later speech could join up with this
-        settled = max(0, horizon - self._pad)
+        settled = max(0, horizon - self._before)
         for start, end, sure in self._stretches(probability):
             growing = not last and end > horizon
-            start, end = max(0, start - self._pad), min(end + self._pad, len(probability))
+            start, end = max(0, start - self._before), min(end + self._after, len(probability))
             while end - start > self._longest:
                 # The second half of what fits, but never so late that only a scrap is left.
                 latest = min(start + self._longest, end - self._longest // 8)

@@ -12,11 +12,12 @@ DETECTORS: dict[str, Detector] = {"webrtc": WebRtcDetector(), "none": keep_every
 class Vad:
     detector: Detector = field(default_factory=WebRtcDetector)
     # A stretch of speech must reach this probability. Sound next to it counts too, from a third of it.
-    threshold: float = 0.85
+    threshold: float = 0.8
     # A shorter pause does not end a stretch.
     min_pause_seconds: float = 0.5
-    # Kept before and after each stretch, for soft onsets and endings.
-    pad_seconds: float = 0.12
+    # Kept around each stretch. Soft onsets need the most: detectors are slow to let go of an ending anyway.
+    pad_before_seconds: float = 0.14
+    pad_after_seconds: float = 0.04
     # Longer speech is cut at its quietest point.
     max_seconds: float = 25.0
 
@@ -24,7 +25,8 @@ class Vad:
         for name, low, high in [
             ("threshold", 0.01, 1),
             ("min_pause_seconds", 0, 10),
-            ("pad_seconds", 0, 2),
+            ("pad_before_seconds", 0, 2),
+            ("pad_after_seconds", 0, 2),
             ("max_seconds", 2, 35),
         ]:
             if not low <= getattr(self, name) <= high:
