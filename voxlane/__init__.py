@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from voxlane.errors import AudioError, InputError, ModelError, VoxlaneError
+from voxlane.errors import AudioError, InputError, ModelError, ServerError, VoxlaneError
 from voxlane.transcript import HotwordHit, Segment, Transcript, Word
 
 if TYPE_CHECKING:
+    from voxlane.client import Client
     from voxlane.search.phrases import Phrase, read_phrases
     from voxlane.transcriber import Transcriber
     from voxlane.vad.detectors import WebRtcDetector
@@ -14,11 +15,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AudioError",
+    "Client",
     "HotwordHit",
     "InputError",
     "ModelError",
     "Phrase",
     "Segment",
+    "ServerError",
     "Transcriber",
     "Transcript",
     "Vad",
@@ -30,6 +33,7 @@ __all__ = [
 
 # Loaded on first use, so that `voxlane --help` and the text tools do not wait for FFmpeg and ONNX Runtime.
 _LAZY = {
+    "Client": "client",
     "Phrase": "search.phrases",
     "read_phrases": "search.phrases",
     "Transcriber": "transcriber",

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import io
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO
@@ -15,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxlane.errors import AudioError
+from voxlane.sources import AudioSource, open_seekable, source_name
 
 Samples = NDArray[np.float32]
-AudioSource = str | os.PathLike[str] | bytes | IO[bytes]
 
 MAX_HOURS = 24
 MAX_CHANNELS = 8
@@ -48,13 +45,14 @@ class Recording:
         self.sample_rate = sample_rate
         self.duration = 0.0
         self.warnings: list[str] = []
-        self.name = os.fspath(source) if isinstance(source, str | os.PathLike) else "audio"
+        self.name = source_name(source)
         self._mix_channels = mix_channels
         self._damaged = False
         self._stream: av.AudioStream | None = None
         with ExitStack() as resources:
             try:
-                self._open(_seekable(source, resources), resources)
+                # FFmpeg gets a file object and never a name, which it could take for a URL.
+                self._open(open_seekable(source, resources), resources)
             except OSError as error:
                 raise self._error(error.strerror or str(error)) from error
             self._resources = resources.pop_all()
@@ -204,19 +202,6 @@ class Recording:
 
 def _channels(frame: av.AudioFrame) -> Samples:
     return np.asarray(frame.to_ndarray(), np.float32).reshape(-1, frame.layout.nb_channels).T
-
-
-def _seekable(source: AudioSource, resources: ExitStack) -> IO[bytes]:
-    """FFmpeg is handed a file object and never a name, which it could take for a URL. MP4 needs to seek."""
-    if isinstance(source, bytes):
-        return io.BytesIO(source)
-    file = resources.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source  # noqa: PTH123, SIM115
-    if file.seekable() and file.tell() == 0:
-        return file
-    copy = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(file, copy)
-    copy.seek(0)
-    return copy
 
 
 def _is_unfinished(file: IO[bytes]) -> bool:

@@ -13,8 +13,9 @@ from voxlane.acoustic.card import ModelCard
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
 from voxlane.acoustic.passages import Passage, PassageGrouper, encode_passage
-from voxlane.audio import AudioSource, Recording
+from voxlane.audio import Recording
 from voxlane.errors import AudioError, InputError
+from voxlane.sources import AudioSource
 from voxlane.stopwatch import Stopwatch
 from voxlane.vad.segmenter import Segmenter
 from voxlane.vad.settings import Vad

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
-from voxlane.audio import AudioSource
 from voxlane.errors import AudioError, InputError
 from voxlane.pipeline import Outcome, Pipeline, Progress, Task
 from voxlane.search.bias import Bias
 from voxlane.search.decoder import Decoder
 from voxlane.search.patterns import Phrases
+from voxlane.sources import AudioSource
 from voxlane.text.writer import Writer
 from voxlane.transcript import HotwordHit, Segment, Transcript
 from voxlane.vad.settings import Vad

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from statistics import fmean
 from typing import Any
 
@@ -96,3 +97,15 @@ class Transcript:
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), ensure_ascii=False)
+
+    @staticmethod
+    def from_json(document: str | bytes) -> Transcript:
+        transcript: Transcript = _parser().validate_json(document)
+        return transcript
+
+
+@cache
+def _parser() -> Any:
+    from pydantic import TypeAdapter  # slow to import, and transcribing has no need of it
+
+    return TypeAdapter(Transcript)

@@ -8,6 +8,8 @@ from voxlane.cli.eval import evaluate
 from voxlane.cli.lm import lm
 from voxlane.cli.model import model
 from voxlane.cli.punct import punct
+from voxlane.cli.serve import business, serve
+from voxlane.cli.submit import submit
 from voxlane.cli.transcribe import transcribe
 from voxlane.errors import VoxlaneError
 
@@ -22,7 +24,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[transcribe, evaluate, model, lm, punct],
+    commands=[transcribe, evaluate, model, lm, punct, serve, business, submit],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="voxlane", prog_name="voxlane")

@@ -73,7 +73,7 @@ def train(
     if sum(map(bool, (start, from_scratch, embeddings))) > 1:
         raise InputError("choose only one of --start, --from-scratch and --embeddings")
     if not find_spec("torch"):
-        raise ModelError("training needs torch: pip install 'voxlane[torch]'")
+        raise ModelError("training needs torch: run pip install '.[torch]' in the checkout")
     from voxlane.text.punctuation import corpus, training
     from voxlane.text.punctuation.folder import shipped_folder
 

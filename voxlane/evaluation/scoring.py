@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,11 +9,10 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Levenshtein
 
-from voxlane.text.spoken import HAN, spoken
+from voxlane.acoustic.units import split_words
+from voxlane.text.spoken import spoken
 
 Tokens = tuple[str, ...]
-
-_TOKEN = re.compile(f"[{HAN}]|[^ {HAN}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +59,7 @@ class Score:
 
 
 def tokenise(text: str, language: str) -> Tokens:
-    return tuple(_TOKEN.findall(spoken(text, language)))
+    return tuple(split_words(spoken(text, language)))
 
 
 def score(reference: str, hypothesis: str, language: str, hotwords: Iterable[str] = ()) -> Score:

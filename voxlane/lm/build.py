@@ -143,5 +143,5 @@ def _word_graph(ngrams: NgramModel, target: Target) -> Graph:
     try:
         from voxlane.lm.word_graph import word_graph
     except ImportError as error:
-        raise ModelError("a model over words needs the lm extra: pip install 'voxlane[lm]'") from error
+        raise ModelError("a model over words needs the lm extra: run pip install '.[lm]' in the checkout") from error
     return word_graph(ngrams, Speller(target.units, target.folder))

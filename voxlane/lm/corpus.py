@@ -56,7 +56,9 @@ def word_segmenter(language: str, lexicon: Sequence[str]) -> Segmenter:
     try:
         import rjieba
     except ImportError as error:
-        raise ModelError("splitting Chinese into words needs the lm extra: pip install 'voxlane[lm]'") from error
+        raise ModelError(
+            "splitting Chinese into words needs the lm extra: run pip install '.[lm]' in the checkout"
+        ) from error
     jieba = rjieba.Jieba()
     for entry in lexicon:
         for run in filter(is_chinese, _RUN.findall(entry)):

@@ -36,7 +36,7 @@ def spell_phrases(phrases: Phrases, units: Units, language: str, kind: str) -> t
     patterns: dict[str, Phrase] = {}
     variants: dict[str, Phrase] = {}
     warnings = []
-    for phrase in _checked(phrases, kind):
+    for phrase in checked_phrases(phrases, kind):
         pattern = _pattern(phrase.text, units, language)
         if pattern.isspace():
             warnings.append(f"{_describe(phrase, kind)} is ignored: it has nothing to say aloud")
@@ -65,7 +65,7 @@ def _other_ways_to_write(text: str, language: str) -> set[str]:
     return {initials, _INNER_HYPHEN.sub("", text), _INNER_CAPITAL.sub(" ", text)} - {text}
 
 
-def _checked(phrases: Phrases, kind: str) -> list[Phrase]:
+def checked_phrases(phrases: Phrases, kind: str) -> list[Phrase]:
     if isinstance(phrases, str | bytes) or not isinstance(phrases, Iterable):
         raise InputError(f"give a list of {kind}s, not {phrases!r}; read_phrases() reads one from a file")
     if isinstance(phrases, Mapping):

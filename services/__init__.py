@@ -1,0 +1,1 @@
+"""The platform: jobs, queues and businesses around the speech engine."""

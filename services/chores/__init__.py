@@ -1,0 +1,1 @@
+"""Work beside recognition. Each kind is a function of the platform and one chore."""

@@ -1,0 +1,1 @@
+"""What the services share: settings, the ledger, the bus, the object store and the worker loop."""

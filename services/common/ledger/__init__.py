@@ -1,0 +1,1 @@
+"""The record of businesses, jobs and lanes. Its modules are plain functions over a `Transaction`."""

@@ -1,0 +1,59 @@
+"""Moving jobs between a business's waiting, paused and failed queues, one at a time or by the batch."""
+
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, insert, select, true
+
+from ..problems import Problem
+from . import attempts
+from .database import Record, Transaction
+from .schema import holds, jobs
+from .states import UNFINISHED, State, move
+
+Action = Literal["pause", "resume", "retry", "cancel"]
+
+# For each action: the states it moves a job from, the state it moves it to, and the states in which it is already met.
+ACTIONS: dict[Action, tuple[tuple[State, ...], State, tuple[State, ...]]] = {
+    "pause": (("queued", "running", "retrying"), "paused", ("paused",)),
+    "resume": (("paused",), "queued", ("queued", "running", "retrying")),
+    "retry": (("failed", "cancelled", "retrying"), "queued", ("queued", "running")),
+    "cancel": (UNFINISHED, "cancelled", ("cancelled",)),
+}
+AFRESH = {"failures": 0, "error": None, "finished_at": None}
+
+
+def act(tx: Transaction, job: Record, action: Action) -> None:
+    sources, target, already = ACTIONS[action]
+    if job.state in sources:
+        attempts.end(tx, job, target, target, **(AFRESH if action == "retry" else {}))
+    elif job.state not in already:
+        raise Problem("wrong_state", f"cannot {action} a job that is {job.state}")
+
+
+def pause(tx: Transaction, business_id: int, batch: str | None) -> int:
+    hold = {"business_id": business_id, "batch": batch or ""}
+    if not tx.first(select(holds).filter_by(**hold)):
+        tx.run(insert(holds).values(hold))
+    running = tx.all(select(jobs).where(jobs.c.business_id == business_id, jobs.c.state == "running", _within(batch)))
+    for job in running:
+        act(tx, job, "pause")
+    waiting: tuple[State, ...] = ("queued", "retrying")
+    return len(running) + sum(move(tx, business_id, _within(batch), state, "paused") for state in waiting)
+
+
+def resume(tx: Transaction, business_id: int, batch: str | None) -> int:
+    tx.run(delete(holds).where(holds.c.business_id == business_id, true() if batch is None else holds.c.batch == batch))
+    return move(tx, business_id, _within(batch), "paused", "queued")
+
+
+def retry_failed(tx: Transaction, business_id: int, batch: str | None) -> int:
+    """Jobs of a queue or batch that is paused join its paused jobs."""
+    held = select(holds).where(
+        holds.c.business_id == business_id, (holds.c.batch == "") | (holds.c.batch == jobs.c.batch)
+    )
+    paused = move(tx, business_id, _within(batch) & held.exists(), "failed", "paused", **AFRESH)
+    return paused + move(tx, business_id, _within(batch), "failed", "queued", **AFRESH)
+
+
+def _within(batch: str | None) -> ColumnElement[bool]:
+    return true() if batch is None else jobs.c.batch == batch

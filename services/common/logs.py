@@ -1,0 +1,22 @@
+"""JSON logs on stderr. They name jobs by id, and hold no transcript, key or URL."""
+
+import logging
+import traceback
+from typing import Any
+
+from pythonjsonlogger.json import JsonFormatter
+
+log = logging.getLogger("voxlane")
+
+
+class _Formatter(JsonFormatter):
+    def formatException(self, ei: Any) -> str:
+        """Where it happened and its type. An exception's message can quote the data that caused it."""
+        return "".join(traceback.format_tb(ei[2])) + str(ei[0].__name__)
+
+
+def configure_logs() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter("%(levelname)s %(message)s", rename_fields={"levelname": "level"}, timestamp=True))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    log.setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""The third stage: from encoder states to words."""

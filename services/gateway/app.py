@@ -1,0 +1,36 @@
+"""The gateway's routes, put together."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from ..common.platform import Platform
+from . import admin, errors, health, jobs, openai, queue, resources
+from .guard import Guard
+
+
+def create_app(platform: Platform, admin_key: str, services: Callable[[], AbstractContextManager[None]]) -> FastAPI:
+    """`services` runs for as long as the app does."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with services():
+            yield
+
+    app: FastAPI = FastAPIOffline(
+        title="voxlane",
+        version=version("voxlane"),
+        redoc_url=None,
+        lifespan=lifespan,
+        responses=errors.RESPONSES,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.platform, app.state.admin_key = platform, admin_key
+    for module in (jobs, queue, resources, openai, admin, health):
+        app.include_router(module.router)
+    errors.install(app)
+    app.add_middleware(Guard)
+    return app

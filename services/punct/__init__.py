@@ -1,0 +1,1 @@
+"""The last stage: from the words of all parts to a readable transcript."""

@@ -1,0 +1,1 @@
+"""Deciding which job runs next, and keeping the lanes whole."""

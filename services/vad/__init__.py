@@ -1,0 +1,1 @@
+"""The first stage: from a recording to parts of speech."""
