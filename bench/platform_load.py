@@ -127,9 +127,7 @@ def fairness(folder, model=TINY):
         delays = np.array(short_jobs(40)) - alone
         job = busy.client.job(long_job)
         part = sum(job["stage_seconds"][stage] for stage in ("acoustic", "decoder")) / job["parts_done"]
-        print(
-            f"alone {alone:.2f} s; delay: median {np.median(delays):.2f} s, 95th percentile {np.percentile(delays, 95):.2f} s"
-        )
+        print(f"alone {alone:.2f} s; delay: median {np.median(delays):.2f} s, p95 {np.percentile(delays, 95):.2f} s")
         print(f"one part takes {part:.2f} s; the busy business holds {busy.get('/v1/queue').json()['lanes']}")
 
 

@@ -6,7 +6,7 @@ from standardwebhooks import Webhook
 
 from tests.servers import until
 from tests.sounds import encode, silence
-from voxlane import AudioError, ServerError, Transcriber
+from voxlane import AudioError, ServerError, Transcriber, Transcript
 
 
 def code(response):

@@ -1,5 +1,6 @@
 """Where imported models live: folders that the user names, and a cache for everything imported on first use."""
 
+import glob
 import hashlib
 import os
 import shutil
@@ -9,6 +10,7 @@ import platformdirs
 
 from voxlane.acoustic.card import FILE_NAME, FORMAT_VERSION, Precision
 from voxlane.errors import ModelError
+from voxlane.folders import staged_folder
 
 NAMED = {"zh": "Mandarin, WeNet's WenetSpeech U2++ Conformer", "en": "English, NVIDIA's parakeet-ctc-0.6b"}
 
@@ -51,7 +53,6 @@ def import_model(
     from voxlane.acoustic.sources import read_source
 
     out = out.resolve()
-    scratch = out.with_name(f".{out.name}.partial")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(out.with_name(f".{out.name}.lock")):
@@ -59,15 +60,12 @@ def import_model(
                 if exist_ok:
                     return
                 raise ModelError(f"{out} is not empty: name a new folder")
-            shutil.rmtree(scratch, ignore_errors=True)
-            (scratch / "model").mkdir(parents=True)
-            try:
-                model = read_source(source, scratch, checkpoint=checkpoint, progress=progress)
+            for leftover in out.parent.glob(f".{glob.escape(out.name)}.????????.partial"):
+                shutil.rmtree(leftover)
+            with staged_folder(out) as staged:
+                model = read_source(source, staged.parent, checkpoint=checkpoint, progress=progress)
                 label = Path(source).resolve().name if Path(source).exists() else str(source)
-                convert(model, scratch / "model", source=label, precision=precision, progress=progress)
-                (scratch / "model").replace(out)
-            finally:
-                shutil.rmtree(scratch)
+                convert(model, staged, source=label, precision=precision, progress=progress)
     except OSError as error:
         raise ModelError(f"cannot import {source} into {out}: {error}") from error
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Literal
 
 from voxlane.acoustic.units import WORD_START
 from voxlane.errors import InputError, ModelError
+from voxlane.folders import staged_folder
 from voxlane.lm import corpus, kneser_ney
 from voxlane.lm.arpa import read_arpa
 from voxlane.lm.folder import FILES, LanguageModel, fingerprint
@@ -87,14 +87,8 @@ def save(lm: LanguageModel, out: Path) -> None:
     """The folder appears whole or not at all. Processes that have the earlier one open keep reading that."""
     try:
         check_destination(out)
-        out = out.resolve()
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
-            (staged := Path(scratch, "new")).mkdir()
+        with staged_folder(out, replace=True) as staged:
             lm.write(staged)
-            if out.exists():
-                out.rename(Path(scratch, "old"))
-            staged.rename(out)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}") from error
 

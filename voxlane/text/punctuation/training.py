@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import random
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from torch.nn.functional import cross_entropy
 from tqdm import tqdm
 
 from voxlane.errors import InputError
+from voxlane.folders import staged_folder
 from voxlane.text.punctuation.augmentation import epoch_text
 from voxlane.text.punctuation.corpus import Sentence
 from voxlane.text.punctuation.embeddings import pretrained_vectors
@@ -69,18 +69,13 @@ def train(sentences: Sequence[Sentence], recipe: Recipe, out: Path) -> None:
     try:
         if out.exists() and any(out.iterdir()):
             raise InputError(f"{out}: already holds files; choose a new folder")
-        out = out.resolve()
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
+        with staged_folder(out) as staged:
             torch.set_num_threads(recipe.threads)
             torch.manual_seed(recipe.seed)
             vocabulary, network = _starting_point(tokens, recipe)
             _fit(network, vocabulary, sentences, recipe)
-            staged = Path(scratch) / "model"
-            staged.mkdir()
             write_graph(network.weights(), staged / GRAPH_FILE)
             write_vocabulary(staged, recipe.language, vocabulary)
-            staged.replace(out)
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}") from error
 
