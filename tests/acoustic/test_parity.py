@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import onnx
@@ -80,3 +81,14 @@ def test_fastconformer_gives_the_outputs_of_transformers(tmp_path):
             expected = reference(**inputs).logits[0].log_softmax(-1).numpy()
         assert np.abs(log_probs - expected[: len(log_probs)]).max() < 1e-3
     assert len(model.encode(np.resize(mandarin(), round(model.card.max_seconds * 16000)))) == 500
+
+
+def test_fp16_holds_an_input_that_training_scales_past_its_range(tmp_path):
+    import torch
+
+    source = shutil.copytree(WENET_MODELS / "random-new-layout", tmp_path / "source")
+    tensors = torch.load(source / "final.pt")
+    tensors["encoder.embed.linear.bias"][0] = 20000  # times sqrt(32), it is over 65504
+    torch.save(tensors, source / "final.pt")
+    half, full = (imported(source, tmp_path, precision).encode(mandarin()) for precision in ("fp16", "fp32"))
+    assert np.abs(half - full).max() < 0.05

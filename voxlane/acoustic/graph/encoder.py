@@ -30,11 +30,14 @@ class EncoderBuilder:
         length = self._op("Shape", x, end=1)
         for index in range(self._weights.count("block")):
             block = f"block.{index}"
-            x = self._op("Add", x, self._half_feed_forward(x, f"{block}.ff1"))
-            x = self._op("Add", x, self._attention(x, f"{block}.attention", length))
-            x = self._op("Add", x, self._convolution(x, f"{block}.conv"))
-            x = self._op("Add", x, self._half_feed_forward(x, f"{block}.ff2"))
-            x = layers.norm(x, self._norm(f"{block}.norm"))
+            # Training multiplies the input by sqrt(width), which takes it past the range of fp16. Dividing what the
+            # first block adds to it comes to the same, since nothing reads that sum but layer norms.
+            scale = self._width**-0.5 if index == 0 and self._model.scale_input else 1.0
+            x = self._op("Add", x, self._half_feed_forward(x, f"{block}.ff1", scale))
+            x = self._op("Add", x, self._attention(x, f"{block}.attention", scale, length))
+            x = self._op("Add", x, self._convolution(x, f"{block}.conv", scale))
+            x = self._op("Add", x, self._half_feed_forward(x, f"{block}.ff2", scale))
+            x = layers.norm(x, self._norm(f"{block}.norm", scale))
             on_block()
         if "final_norm.weight" in self._weights:
             x = layers.norm(x, self._norm("final_norm"))
@@ -44,8 +47,8 @@ class EncoderBuilder:
     def _linear(self, name: str) -> Linear:
         return Linear.read(self._weights, name)
 
-    def _norm(self, name: str) -> Norm:
-        return Norm.read(self._weights, name)
+    def _norm(self, name: str, input_scale: float = 1.0) -> Norm:
+        return Norm.read(self._weights, name, input_scale)
 
     def _subsample(self, features: str) -> str:
         """Strided convolutions over time and frequency, then one row of `width` for each remaining frame."""
@@ -70,8 +73,7 @@ class EncoderBuilder:
         if out.weight.shape[1] != channels * bands:
             raise ModelError("the mel bins and input layer in the configuration do not fit the tensor subsample.out")
         by_band = out.weight.reshape(-1, channels, bands).transpose(0, 2, 1).reshape(out.weight.shape)
-        scale = math.sqrt(self._width) if self._model.scale_input else 1.0
-        return self._layers.relu_linear(rows, Linear(out.name, by_band, out.bias).scaled(scale))
+        return self._layers.relu_linear(rows, Linear(out.name, by_band, out.bias))
 
     def _dense_convolution(self, x: str, layer: SubsamplingLayer, bands: int, bands_out: int) -> str:
         """A third of a WeNet encoder's work. As a product of patches it can run in int8 like any linear layer."""
@@ -90,23 +92,23 @@ class EncoderBuilder:
         y = self._layers.patch_linear(cells, op("Reshape", patches, [-1, size * size]), linear)
         return op("Transpose", op("Reshape", y, [1, -1, bands_out, channels_out]), perm=[0, 3, 1, 2])
 
-    def _half_feed_forward(self, x: str, name: str) -> str:
-        hidden = self._layers.norm_linear(x, self._norm(f"{name}.norm"), self._linear(f"{name}.up"))
-        return self._layers.swish_linear(hidden, self._linear(f"{name}.down").scaled(0.5))
+    def _half_feed_forward(self, x: str, name: str, scale: float) -> str:
+        hidden = self._layers.norm_linear(x, self._norm(f"{name}.norm", scale), self._linear(f"{name}.up"))
+        return self._layers.swish_linear(hidden, self._linear(f"{name}.down").scaled(scale / 2))
 
-    def _attention(self, x: str, name: str, length: str) -> str:
+    def _attention(self, x: str, name: str, scale: float, length: str) -> str:
         """Scores are ((q + u) k + (q + v) p) / sqrt(head width). The root and u are folded into q's weights."""
         layers = self._layers
         u, v = self._weights[f"{name}.bias_u"], self._weights[f"{name}.bias_v"]  # [heads, head width]
-        scale = self._head_width**-0.5
-        to_query = self._linear(f"{name}.q").shifted(u.ravel()).scaled(scale)
+        root = self._head_width**-0.5
+        to_query = self._linear(f"{name}.q").shifted(u.ravel()).scaled(root)
         to_all = Linear.stack(to_query, self._linear(f"{name}.k"), self._linear(f"{name}.v"))
         query, key, value = layers.split_heads(
-            layers.norm_linear(x, self._norm(f"{name}.norm"), to_all), 3, self._heads
+            layers.norm_linear(x, self._norm(f"{name}.norm", scale), to_all), 3, self._heads
         )
-        position_query = self._op("Add", query, layers.floats((v - u)[:, None] * scale))
+        position_query = self._op("Add", query, layers.floats((v - u)[:, None] * root))
         mixed = layers.attend(query, key, value, self._position_scores(position_query, name, length))
-        return layers.linear(mixed, self._linear(f"{name}.out"))
+        return layers.linear(mixed, self._linear(f"{name}.out").scaled(scale))
 
     def _position_scores(self, query: str, name: str, length: str) -> str:
         """[heads, T, T]. Positions do not depend on the audio, so they are projected here, once, and sliced later."""
@@ -123,10 +125,10 @@ class EncoderBuilder:
         skewed = op("Reshape", flat, op("Concat", [self._heads], length, [-1], axis=0))  # [heads, T, 2T - 1]
         return op("Slice", skewed, [0], length, [2])
 
-    def _convolution(self, x: str, name: str) -> str:
+    def _convolution(self, x: str, name: str, scale: float) -> str:
         op, layers = self._op, self._layers
         up, depthwise = self._linear(f"{name}.up"), self._linear(f"{name}.depthwise")
-        value, gate = layers.graph.ops("Split", 2, layers.norm_linear(x, self._norm(f"{name}.norm"), up), axis=1)
+        value, gate = layers.graph.ops("Split", 2, layers.norm_linear(x, self._norm(f"{name}.norm", scale), up), axis=1)
         x = op("Mul", value, op("Sigmoid", gate))
         size = depthwise.weight.shape[1]
         if self._model.causal:
@@ -144,7 +146,7 @@ class EncoderBuilder:
         x = op("Reshape", op("Transpose", image, perm=[0, 2, 3, 1]), [-1, self._width])
         if not batch_norm:
             x = layers.norm(x, self._norm(f"{name}.inner_norm"))
-        return layers.swish_linear(x, self._linear(f"{name}.down"))
+        return layers.swish_linear(x, self._linear(f"{name}.down").scaled(scale))
 
     def _fold_batch_norm(self, layer: Linear, name: str) -> Linear:
         norm = self._norm(name)

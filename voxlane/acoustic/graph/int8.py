@@ -54,7 +54,7 @@ class Int8Layers(Layers):
             mean = seen.mean(axis=0)
             weight_spread = np.sqrt(np.einsum("oi,oi->i", layer.weight, layer.weight))
             scale = np.sqrt(_floored(seen.std(axis=0)) / _floored(weight_spread))
-            norm = Norm(norm.gain / scale, (norm.shift - mean) / scale)
+            norm = Norm(norm.gain / scale, (norm.shift - mean) / scale, norm.epsilon)
             layer = Linear(layer.name, layer.weight * scale, layer.bias + layer.weight @ mean)
         return super().norm_linear(x, norm, layer)
 

@@ -43,10 +43,12 @@ class Linear:
 class Norm:
     gain: Floats
     shift: Floats
+    epsilon: float = NORM_EPSILON
 
     @classmethod
-    def read(cls, weights: Weights, name: str) -> Norm:
-        return cls(weights[f"{name}.weight"], weights[f"{name}.bias"])
+    def read(cls, weights: Weights, name: str, input_scale: float = 1.0) -> Norm:
+        """The same norm, for an input that has been multiplied by `input_scale`."""
+        return cls(weights[f"{name}.weight"], weights[f"{name}.bias"], NORM_EPSILON * input_scale**2)
 
 
 class Layers:
@@ -67,7 +69,7 @@ class Layers:
 
     def norm(self, x: str, norm: Norm) -> str:
         return self.graph.op(
-            "LayerNormalization", x, self.floats(norm.gain), self.floats(norm.shift), epsilon=NORM_EPSILON
+            "LayerNormalization", x, self.floats(norm.gain), self.floats(norm.shift), epsilon=norm.epsilon
         )
 
     def norm_linear(self, x: str, norm: Norm, layer: Linear) -> str:
