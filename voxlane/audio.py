@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import IO
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import IO, cast
 
 import av
 import numpy as np
@@ -38,20 +40,26 @@ BARE_STREAMS = ("mp3", "aac", "amr", "ac3", "eac3")
 NOT_AUDIO = "not audio in a supported format, or its header is damaged"
 
 
+def known_suffix(name: str) -> str:
+    """The name's suffix in lower case if it is one of audio or video, and otherwise nothing."""
+    suffix = PurePath(name).suffix.lower()
+    return suffix if suffix in SUFFIXES else ""
+
+
 class Recording:
     """An open recording. `duration` and `warnings` are complete once `blocks` has been read to its end."""
 
-    def __init__(self, source: AudioSource, sample_rate: int, *, mix_channels: bool = False) -> None:
+    def __init__(self, source: AudioSource, sample_rate: int, *, mix_channels: bool = False, name: str = "") -> None:
+        """A format without a header is known only by its suffix. Give `name` where `source` has lost its own."""
         self.sample_rate = sample_rate
         self.duration = 0.0
         self.warnings: list[str] = []
-        self.name = source_name(source)
+        self.name = name or source_name(source)
         self._mix_channels = mix_channels
         self._damaged = False
         self._stream: av.AudioStream | None = None
         with ExitStack() as resources:
             try:
-                # FFmpeg gets a file object and never a name, which it could take for a URL.
                 self._open(open_seekable(source, resources), resources)
             except OSError as error:
                 raise self._error(error.strerror or str(error)) from error
@@ -97,14 +105,19 @@ class Recording:
             return
         self._unfinished = _is_unfinished(file)
         options = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
+        options["sample_rate"] = "8000"  # read only for headerless telephone audio, where the default is 44.1 kHz
+        # FFmpeg gets the bytes and a known suffix, and never a name, which it could take for a URL.
+        name = "audio" + known_suffix(self.name)
+        reader = SimpleNamespace(name=name, read=file.read, seek=file.seek, tell=file.tell)
         try:
             # Tags in GBK are common, and of no interest here.
-            self._container = resources.enter_context(av.open(file, "r", options=options, metadata_errors="ignore"))
+            container = av.open(cast("IO[bytes]", reader), "r", container_options=options, metadata_errors="ignore")
         except av.FFmpegError as error:
             file.seek(4)
             no_index = "an MP4 file whose index is missing or damaged, as when a recording is cut off"
             raise self._error(no_index if file.read(4) == b"ftyp" else NOT_AUDIO) from error
-        tracks = self._container.streams.audio
+        self._container = resources.enter_context(container)
+        tracks = container.streams.audio
         if not tracks:
             raise self._error("it has no audio track")
         self._stream = tracks[0]

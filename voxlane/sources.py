@@ -12,7 +12,8 @@ AudioSource = str | os.PathLike[str] | bytes | IO[bytes]
 
 
 def source_name(source: AudioSource) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "audio"
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return os.fspath(name) if isinstance(name, str | os.PathLike) else "audio"
 
 
 def open_seekable(source: AudioSource, resources: ExitStack) -> IO[bytes]:

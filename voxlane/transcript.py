@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 from typing import Any
@@ -92,11 +92,13 @@ class Transcript:
         text = join_words(segment.text for segment in ordered)
         return cls(text, language, round(duration, 3), ordered, hits, tuple(warnings))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "version": FORMAT_VERSION}
+    def to_json(self, **more: str) -> str:
+        """One line. Each word becomes a dictionary only while it is written, which matters for a day's recording."""
 
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), ensure_ascii=False)
+        def fields(value: Any) -> dict[str, Any]:
+            return {name: getattr(value, name) for name in value.__slots__}
+
+        return json.dumps(fields(self) | {"version": FORMAT_VERSION} | more, default=fields, ensure_ascii=False)
 
     @staticmethod
     def from_json(document: str | bytes) -> Transcript:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import PurePath
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -11,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
-from voxlane.audio import SUFFIXES
+from voxlane.audio import known_suffix
 from voxlane.text.formats import render
 from voxlane.transcript import Transcript
 
@@ -125,8 +124,7 @@ def get_audio(platform: ThePlatform, business: Manager, job_id: str) -> FileResp
         job = jobs.get(tx, business.id, job_id)
     if not job.audio_key:
         raise Problem("wrong_state", "the job's audio_url has not been fetched")
-    suffix = PurePath(job.filename or "").suffix.lower()
-    name = job.id + (suffix if suffix in SUFFIXES else "")
+    name = job.id + known_suffix(job.filename or "")
     return FileResponse(platform.objects.path(job.audio_key), media_type="application/octet-stream", filename=name)
 
 

@@ -55,7 +55,7 @@ def accept(
         # Should the process die between storing the objects and recording the job, this removes them.
         sweep = chores.add(tx, "sweep", f"jobs/{job_id}", business.id, jobs.LATE_SWEEP_SECONDS)
     values: dict[str, Any] = request.model_dump(include={"audio_url", "priority", "batch", "callback_url"})
-    values |= {"id": job_id, "labels": request.metadata, "filename": body.filename}
+    values |= {"id": job_id, "labels": request.metadata, "filename": body.filename or _last_name(request.audio_url)}
     job = None
     try:
         if body.has_file:
@@ -81,6 +81,10 @@ def accept(
             platform.objects.delete(*platform.objects.keys("jobs", job_id))
     log.info("job accepted", extra={"job_id": job.id, "business": business.name})
     return job
+
+
+def _last_name(url: str | None) -> str | None:
+    return url and url.partition("?")[0].rpartition("/")[2][-255:]
 
 
 def _check_sources(platform: Platform, business: Record, request: JobRequest, body: Body) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import count
 
 from voxlane.acoustic.passages import Passage
-from voxlane.audio import Recording
+from voxlane.audio import Recording, known_suffix
 from voxlane.pipeline import find_passages
 from voxlane.stopwatch import Stopwatch
 from voxlane.vad.settings import Vad
@@ -27,10 +27,11 @@ def handle(work: Work) -> None:
         work.record(advance)
         return
     card = work.platform.catalog.load(work.model).card
+    rate, suffix = card.features.sample_rate, known_suffix(work.job.filename or "")
     numbers = count()
     with (
         work.platform.objects.open(work.job.audio_key or fetch_audio(work)) as file,
-        Recording(file, card.features.sample_rate, mix_channels=work.job.options["mix_channels"]) as recording,
+        Recording(file, rate, mix_channels=work.job.options["mix_channels"], name="audio" + suffix) as recording,
     ):
         for part in _parts(work, find_passages(recording, card, Vad.named(work.job.options["vad"]), Stopwatch())):
             number, key = next(numbers), work.store("speech", pack_speech(part))

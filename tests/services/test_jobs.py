@@ -5,7 +5,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from tests.servers import until
-from tests.sounds import encode, silence
+from tests.sounds import encode, mandarin, silence
 from voxlane import AudioError, ServerError, Transcriber, Transcript
 
 
@@ -174,3 +174,12 @@ def test_submit_goes_on_where_it_stopped(server, business, clip, tmp_path, run_c
     second = run_cli(*command)
     assert (second.exit_code, second.stdout.splitlines()[::2]) == (0, first.stdout.splitlines())
     assert len(list(business.client.jobs(batch="may"))) == 3
+
+
+def test_audio_without_a_header_is_known_by_its_name_on_every_way_in(business, tiny_model, site, tmp_path):
+    (path := tmp_path / "CALL.UL").write_bytes(encode(mandarin(), "mulaw", "pcm_mulaw", 8000))
+    site.answers["/call.ul?token=1"] = [(200, {}, path.read_bytes())]
+    expected = Transcriber(tiny_model).transcribe(path)
+    assert "北京" in expected.text
+    assert business.client.transcribe(path) == expected
+    assert business.client.result(business.client.submit(audio_url=f"{site.url}/call.ul?token=1")) == expected

@@ -1,6 +1,5 @@
 """`voxlane transcribe`."""
 
-import json
 import os
 import sys
 from collections import Counter
@@ -60,7 +59,7 @@ def transcribe(audio: tuple[str, ...], form: str, output_dir: Path | None, **opt
 
 def _expand(arguments: tuple[str, ...]) -> list[tuple[str, Path]]:
     """Each recording, with the name that its result takes under --output-dir."""
-    from voxlane.audio import SUFFIXES
+    from voxlane.audio import known_suffix
 
     if arguments.count(STDIN) > 1:
         raise InputError("standard input can be read only once")
@@ -72,7 +71,7 @@ def _expand(arguments: tuple[str, ...]) -> list[tuple[str, Path]]:
             continue
         files = [file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file()]
         visible = [file for file in files if not any(part.startswith(".") for part in file.parts)]
-        found = [file for file in visible if file.suffix.lower() in SUFFIXES]
+        found = [file for file in visible if known_suffix(file.name)]
         if others := sorted({file.suffix.lower() or "no suffix" for file in set(visible) - set(found)}):
             print_message(f"{argument}: passing over files that are not named as audio ({', '.join(others)})")
         # A folder with no recordings stays in the list, to be reported like any other bad input.
@@ -97,9 +96,7 @@ def _targets(inputs: list[tuple[str, Path]], folder: Path, suffix: str) -> dict[
 
 
 def _render(name: str, transcript: Transcript, form: str) -> str:
-    if form == "json":
-        return json.dumps({**transcript.to_dict(), "audio": name}, ensure_ascii=False) + "\n"
-    return render(transcript, form)
+    return transcript.to_json(audio=name) + "\n" if form == "json" else render(transcript, form)
 
 
 def _write(target: Path, text: str) -> None:
