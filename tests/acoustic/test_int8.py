@@ -56,3 +56,16 @@ def test_calibration_takes_out_the_error_of_outlying_channels(tmp_path):
         for seen in (None, {"layer": normed(other)})
     )
     assert calibrated < plain / 5
+
+
+def test_dead_hidden_units_are_left_out_without_changing_the_result(tmp_path):
+    x = rng.normal(size=(100, 256)).astype(np.float32)
+    norm = Norm(np.ones(256, np.float32), np.zeros(256, np.float32))
+    bias = np.where(np.arange(256) % 2, -30, 0).astype(np.float32)
+    up = Linear("up", rng.normal(size=(256, 256)).astype(np.float32) / 16, bias)
+    results, sizes = [], []
+    for calibration in (None, {"up": x}):
+        results.append(run(tmp_path, lambda layers, x: layers.feed_forward(x, norm, up, LAYER), x, calibration))
+        sizes.append((tmp_path / "layer.weights").stat().st_size)
+    assert (results[0] - results[1]).std() < 0.05 * results[0].std()
+    assert sizes[1] < 0.6 * sizes[0]

@@ -13,6 +13,7 @@ Floats = NDArray[np.float32]
 WINDOW_SECONDS = 0.025
 HOP_SECONDS = 0.01
 PREEMPHASIS = 0.97
+CHUNK_FRAMES = 128
 
 
 class MelBank:
@@ -34,11 +35,16 @@ class MelBank:
         self._weights = weights[used].astype(np.float32)
         self._starts = np.searchsorted(filters, np.arange(len(weights)))
 
-    def __call__(self, frames: Floats, fft_size: int) -> Floats:
-        """[frames, window] of windowed samples to [frames, filters] of energies."""
-        spectrum = np.fft.rfft(frames, fft_size)
-        power = np.square(spectrum.real) + np.square(spectrum.imag)
-        energies: Floats = np.add.reduceat(power[:, self._bins] * self._weights, self._starts, axis=1)
+    def __call__(self, frames: Floats, window: NDArray[np.floating], fft_size: int) -> Floats:
+        """[frames, samples] to [frames, filters] of energies, a few frames at a time so that they stay in cache."""
+        # With its default scaling, numpy would compute in double precision. The window makes up for "forward".
+        scaled = (window * fft_size).astype(np.float32)
+        energies = np.empty((len(frames), len(self._starts)), np.float32)
+        for start in range(0, len(frames), CHUNK_FRAMES):
+            chunk = slice(start, start + CHUNK_FRAMES)
+            spectrum = np.fft.rfft(frames[chunk] * scaled, fft_size, norm="forward")[:, : self._bins.max() + 1]
+            power = np.square(spectrum.real) + np.square(spectrum.imag)
+            np.add.reduceat(power[:, self._bins] * self._weights, self._starts, axis=1, out=energies[chunk])
         return energies
 
 
@@ -75,8 +81,7 @@ class Features:
         frames = sliding_window_view(samples * np.float32(32768), window)[::hop]
         frames = frames - frames.mean(axis=1, keepdims=True)
         frames[:, 1:] -= PREEMPHASIS * frames[:, :-1]  # sample 0 is left alone: the window is zero there
-        frames *= (np.hanning(window) ** 0.85).astype(np.float32)
-        energies = kaldi_bank(self.sample_rate, fft_size, self.mel_bins)(frames, fft_size)
+        energies = kaldi_bank(self.sample_rate, fft_size, self.mel_bins)(frames, np.hanning(window) ** 0.85, fft_size)
         logs: Floats = np.log(energies.clip(min=np.finfo(np.float32).eps))
         return logs
 
@@ -84,8 +89,8 @@ class Features:
         """Centred frames, with each bin standardised over the utterance."""
         emphasised = np.append(samples[0], samples[1:] - PREEMPHASIS * samples[:-1])
         frames = sliding_window_view(np.pad(emphasised, window // 2), window)[::hop][: len(samples) // hop]
-        frames = frames * np.hanning(window).astype(np.float32)
-        logs = np.log(_slaney_bank(self.sample_rate, fft_size, self.mel_bins)(frames, fft_size) + 2.0**-24)
+        energies = _slaney_bank(self.sample_rate, fft_size, self.mel_bins)(frames, np.hanning(window), fft_size)
+        logs = np.log(energies + 2.0**-24)
         logs -= logs.mean(axis=0, dtype=np.float64).astype(np.float32)
         standardised: Floats = logs / (logs.std(axis=0, ddof=1) + np.float32(1e-5))
         return standardised

@@ -24,7 +24,7 @@ def spectrogram(samples: Floats, sample_rate: int) -> Floats:
     frames = sliding_window_view(np.pad(samples, (window - hop) // 2, "reflect"), window)[::hop]
     # A window of fixed duration has its FFT bins at the same frequencies at any rate, so one bank serves them all.
     bank = kaldi_bank(2 * TOP_HZ, round(2 * TOP_HZ * WINDOW_SECONDS), MEL_BINS, low_hz=90.0)
-    energies = bank(frames * np.hanning(window).astype(np.float32), window)
+    energies = bank(frames, np.hanning(window), window)
     relative = energies / (nearby_peak(energies.sum(axis=1))[:, None] + np.float32(1e-20))
     scaled: Floats = np.log(relative + np.float32(DYNAMIC_RANGE)) / 4 + 2.5  # roughly within [-1.5, 2.5]
     return scaled

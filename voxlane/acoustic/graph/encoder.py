@@ -93,8 +93,8 @@ class EncoderBuilder:
         return op("Transpose", op("Reshape", y, [1, -1, bands_out, channels_out]), perm=[0, 3, 1, 2])
 
     def _half_feed_forward(self, x: str, name: str, scale: float) -> str:
-        hidden = self._layers.norm_linear(x, self._norm(f"{name}.norm", scale), self._linear(f"{name}.up"))
-        return self._layers.swish_linear(hidden, self._linear(f"{name}.down").scaled(scale / 2))
+        up, down = self._linear(f"{name}.up"), self._linear(f"{name}.down").scaled(scale / 2)
+        return self._layers.feed_forward(x, self._norm(f"{name}.norm", scale), up, down)
 
     def _attention(self, x: str, name: str, scale: float, length: str) -> str:
         """Scores are ((q + u) k + (q + v) p) / sqrt(head width). The root and u are folded into q's weights."""

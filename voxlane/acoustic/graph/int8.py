@@ -22,6 +22,8 @@ from voxlane.acoustic.graph.writer import GraphWriter
 
 SWISH_DEPTH = 0.2785  # swish never goes below minus this
 TINY = 1e-12
+# A hidden unit is dead if its input stays this far below zero, even this many deviations above its mean.
+DEAD_BELOW, DEAD_DEVIATIONS = -6.0, 6.0
 
 
 def quantise_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -68,6 +70,20 @@ class Int8Layers(Layers):
         typical_peak = 4.0 if peaks is None else max(float(np.median(peaks)), SWISH_DEPTH)
         zero_point = int(np.ceil(255 * SWISH_DEPTH / (SWISH_DEPTH + typical_peak)))
         return self._linear_by_row(self.swish(x), layer, zero_point, least_step=SWISH_DEPTH / zero_point)
+
+    def feed_forward(self, x: str, norm: Norm, up: Linear, down: Linear) -> str:
+        """Training leaves some hidden units so far negative that swish gives nothing for them. They are left out."""
+        seen = self._calibration.get(up.name)
+        if seen is not None:
+            hidden = seen @ up.weight.T + up.bias
+            reach = np.maximum(hidden.mean(axis=0) + DEAD_DEVIATIONS * hidden.std(axis=0), hidden.max(axis=0))
+            dead = min(int((reach < DEAD_BELOW).sum()), len(reach) - 1) // 16 * 16  # the kernels work 16 at a time
+            live = np.sort(reach.argsort()[dead:])
+            up, down = (
+                Linear(up.name, up.weight[live], up.bias[live]),
+                Linear(down.name, down.weight[:, live], down.bias),
+            )
+        return super().feed_forward(x, norm, up, down)
 
     def patch_linear(self, x: str, patches: str, layer: Linear) -> str:
         # Patches overlap, so they are gathered after rounding, when they are a quarter the size.

@@ -81,6 +81,9 @@ class Layers:
     def swish_linear(self, x: str, layer: Linear) -> str:
         return self.linear(self.swish(x), layer)
 
+    def feed_forward(self, x: str, norm: Norm, up: Linear, down: Linear) -> str:
+        return self.swish_linear(self.norm_linear(x, norm, up), down)
+
     def patch_linear(self, x: str, patches: str, layer: Linear) -> str:
         """A convolution as one product: row i reads the rows of `x` listed in `patches[i]`, side by side."""
         return self.linear(self.gather_patches(x, patches), layer)
