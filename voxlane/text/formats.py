@@ -19,7 +19,9 @@ def render(transcript: Transcript, format: str) -> str:
     """The file's content, which ends in a newline."""
     if format not in FORMATS:
         raise InputError(f"unknown format {format!r}; choose one of {', '.join(FORMATS)}")
-    return {"text": _text, "json": Transcript.to_json, "srt": _srt, "vtt": _vtt}[format](transcript) + "\n"
+    if format == "json":
+        return transcript.to_json() + "\n"
+    return {"text": _text, "srt": _srt, "vtt": _vtt}[format](transcript) + "\n"
 
 
 def _text(transcript: Transcript) -> str:
