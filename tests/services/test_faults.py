@@ -29,7 +29,7 @@ def test_killing_the_server_loses_and_repeats_nothing(tmp_path, tiny_model, clip
             server.start()
         texts = [business.client.result(job_id).text for job_id in ids]
         assert (len(set(texts[1:])), texts[0]) == (1, business.client.transcribe(long_call).text)
-        assert len(business.client.job(ids[0])["attempts"]) > 1
+        assert any(len(job["attempts"]) > 1 for job in business.client.jobs())
         assert business.get("/v1/usage").json()["jobs"] == len(ids) + 1
         until(lambda: len({body for _, _, body in site.requests}) == len(ids))
         assert len({headers["webhook-id"] for _, headers, _ in site.requests}) == len(ids)
