@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
+from voxlane.acoustic.runtime import open_session
 from voxlane.errors import ModelError
 from voxlane.text.punctuation.folder import GRAPH_FILE, read_vocabulary, shipped_folder
 from voxlane.text.punctuation.labels import Case, Mark, Pause
@@ -33,11 +33,8 @@ class Tagger:
         folder = folder or shipped_folder(language)
         self.language = language
         self._vocabulary = read_vocabulary(folder, language)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4  # errors are raised below, and need not be logged as well
         try:
-            self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+            self._session = open_session(folder / GRAPH_FILE)
             self._session.run(None, {"features": np.full((1, 4), len(self._vocabulary.entries) - 1, np.int64)})
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base
             raise ModelError(f"{folder / GRAPH_FILE}: missing or damaged; copy or train the model again") from error
