@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ..common.platform import Platform
-from . import admin, errors, health, jobs, openai, queue, resources
+from . import admin, console, errors, health, jobs, live, openai, queue, resources
 from .guard import Guard
 
 
@@ -29,7 +29,7 @@ def create_app(platform: Platform, admin_key: str, services: Callable[[], Abstra
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.platform, app.state.admin_key = platform, admin_key
-    for module in (jobs, queue, resources, openai, admin, health):
+    for module in (jobs, queue, resources, openai, live, admin, health, console):
         app.include_router(module.router)
     errors.install(app)
     app.add_middleware(Guard)

@@ -4,11 +4,14 @@ from typing import Any
 
 import click
 
+from voxlane.cli.business import business
 from voxlane.cli.eval import evaluate
+from voxlane.cli.live import live
 from voxlane.cli.lm import lm
 from voxlane.cli.model import model
 from voxlane.cli.punct import punct
-from voxlane.cli.serve import business, serve
+from voxlane.cli.serve import serve
+from voxlane.cli.simulate import simulate
 from voxlane.cli.submit import submit
 from voxlane.cli.transcribe import transcribe
 from voxlane.errors import VoxlaneError
@@ -24,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[transcribe, evaluate, model, lm, punct, serve, business, submit],
+    commands=[transcribe, evaluate, model, lm, punct, serve, business, submit, live, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="voxlane", prog_name="voxlane")

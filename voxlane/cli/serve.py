@@ -1,4 +1,4 @@
-"""`voxlane serve` and `voxlane business`."""
+"""`voxlane serve`."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import click
 from voxlane.cli.recognition import PATH
 from voxlane.errors import InputError
 
-_data = click.option(
+data_option = click.option(
     "--data", type=PATH, metavar="DIR", help="The ledger and all stored files. [default: voxlane-data]"
 )
 
@@ -17,7 +17,7 @@ _data = click.option(
 @click.option(
     "--model", "models", multiple=True, required=True, metavar="[NAME=]MODEL", help="The first is the default."
 )
-@_data
+@data_option
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="Parts to encode at once. [default: one a core]")
@@ -37,30 +37,3 @@ def _named(model: str) -> tuple[str, str]:
     if separator and not Path(model).exists():
         return name, source
     return re.sub(r"[^\w.-]", "-", Path(model).resolve().name.removesuffix(".tar.gz")).strip(".-")[:64], model
-
-
-@click.group()
-def business() -> None:
-    """Manage the businesses of a server, running or not."""
-
-
-@business.command()
-@click.argument("name")
-@click.option(
-    "--lanes", type=click.IntRange(0, 10_000), help="Recordings in progress at once. [default: 8, or 2 a core]"
-)
-@_data
-def add(name: str, lanes: int | None, data: Path | None) -> None:
-    """Add a business, and print its API key. The key is shown only this once."""
-    from voxlane.services.common.ledger import businesses
-    from voxlane.services.common.ledger.database import Ledger
-    from voxlane.services.common.options import check_name
-    from voxlane.services.common.settings import read_settings
-
-    check_name(name, "business")
-    ledger = Ledger(read_settings(data=data).data)
-    with ledger.write() as tx:
-        terms = businesses.Terms() if lanes is None else businesses.Terms(lanes=lanes)
-        _, key = businesses.add_key(tx, businesses.add(tx, name, terms))
-    ledger.close()
-    click.echo(key)

@@ -1,0 +1,1 @@
+"""What Triton needs beside the weights: configurations, and the Python backend's code."""

@@ -1,0 +1,5 @@
+"""The console routes."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The live routes."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,1 @@
+"""Real servers on loopback, and the cluster's services on top of them."""
