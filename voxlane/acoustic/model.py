@@ -23,7 +23,8 @@ MASKED = -1e4  # small enough to vanish in a softmax, and finite in fp16
 class AcousticModel:
     """The encoder, the CTC head and any attention decoders. Every method may be called from several threads."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, graphs: Sequence[str] | None = None) -> None:
+        """A subclass that runs some graphs elsewhere names the `graphs` to load here."""
         self.folder = folder
         self.card = card = ModelCard.read(folder)
         self.units = Units(tuple(card.symbols), card.blank)
@@ -34,7 +35,7 @@ class AcousticModel:
         self.has_right_decoder = "right" in card.decoders
         self._sessions = {
             name: open_session(folder / f"{name}.onnx", gpu=card.precision != "int8")
-            for name in ("encoder", "ctc", *card.decoders)
+            for name in graphs or ("encoder", "ctc", *card.decoders)
         }
 
     @classmethod

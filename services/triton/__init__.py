@@ -1,0 +1,1 @@
+"""The acoustic model on Triton: its model repository, and the client that the workers call it through."""
