@@ -11,7 +11,7 @@ from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from voxlane.acoustic.features import Floats
-from voxlane.acoustic.model import AcousticModel
+from voxlane.acoustic.model import OUTPUTS, AcousticModel
 
 from ..common.problems import Problem
 from .names import GRAPHS, model_name
@@ -37,7 +37,7 @@ ABSENT = {"StatusCode.UNAVAILABLE", "StatusCode.CANCELLED", "StatusCode.NOT_FOUN
 
 def is_light(file_name: str) -> bool:
     """Whether a `TritonModel` needs this file of the model's folder."""
-    return not file_name.startswith(tuple(GRAPHS))
+    return not file_name.startswith(GRAPHS)
 
 
 @cached(TTLCache(maxsize=16, ttl=CHANNEL_SECONDS), lock=threading.Lock())
@@ -90,5 +90,5 @@ class TritonModel(AcousticModel):
                 detail = f"Triton is down, is overloaded or has not loaded {name} ({error.status()})"
                 raise Problem("resource_unavailable", detail, passing=True) from error
             raise Problem("internal_error", f"Triton could not run {name} ({error.status()})", passing=True) from error
-        output: Floats = result.as_numpy(GRAPHS[graph])[0]
+        output: Floats = result.as_numpy(OUTPUTS[graph])[0]
         return output

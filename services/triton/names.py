@@ -1,7 +1,7 @@
 """What the repository and the client agree to call things."""
 
-# The graphs that Triton runs, and the output of each. The CTC head runs beside the search.
-GRAPHS = {"encoder": "states", "left": "scores", "right": "scores"}
+# The graphs that Triton runs. The CTC head runs beside the search.
+GRAPHS = ("encoder", "left", "right")
 
 
 def model_name(graph: str, version: str) -> str:

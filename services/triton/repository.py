@@ -58,10 +58,10 @@ def _source(name: str) -> str:
 
 def _config(path: Path, instances: int) -> str:
     graph = onnx.load(path, load_external_data=False).graph
+    optional = {tensor.name for tensor in graph.initializer}  # the caches of live audio, which does not use Triton
+    inputs = [_describe(value) for value in graph.input if value.name not in optional]
     template: jinja2.Template = jinja2.Template(_source("cpu.pbtxt.jinja"), keep_trailing_newline=True)
-    return template.render(
-        graph=path.name, instances=instances, inputs=map(_describe, graph.input), output=_describe(graph.output[0])
-    )
+    return template.render(graph=path.name, instances=instances, inputs=inputs, output=_describe(graph.output[0]))
 
 
 def _describe(value: onnx.ValueInfoProto) -> dict[str, Any]:

@@ -7,10 +7,12 @@ import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 
-from tests.sounds import WENET_MODELS
+from tests.sounds import WENET_MODELS, mandarin
 from voxlane import ModelError
+from voxlane.acoustic import store
 from voxlane.acoustic.model import AcousticModel
 from voxlane.acoustic.store import cached_models, import_model, locate
 
@@ -43,13 +45,17 @@ class Host(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def host(tmp_path, monkeypatch):
+def archived(folder):
     package = io.BytesIO()
     with tarfile.open(fileobj=package, mode="w:gz") as archive:
-        archive.add(PACKAGE, "20220506_u2pp_conformer_exp")
+        archive.add(folder, "20220506_u2pp_conformer_exp")
+    return package.getvalue()
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Host) as server:
-        server.package, server.mode, server.downloads = package.getvalue(), "whole", 0
+        server.package, server.mode, server.downloads = archived(PACKAGE), "whole", 0
         server.stalled, server.release = threading.Event(), threading.Event()
         monkeypatch.setenv("VOXLANE_ZH_URL", f"http://127.0.0.1:{server.server_port}/downloads?models=wenet")
         monkeypatch.setenv("VOXLANE_CACHE", str(tmp_path))
@@ -84,6 +90,41 @@ def test_a_failed_download_says_how_to_fetch_by_hand(host, mode):
     with pytest.raises(ModelError, match=r"Fetch wenetspeech_u2pp_conformer_exp\.tar\.gz by hand"):
         locate("zh")
     assert cached_models() == []
+
+
+def cache_as_before_streaming(name, source, tmp_path):
+    """Without the setting, the importer builds the very graph that it built before there was streaming."""
+    source = shutil.copytree(source, tmp_path / "source")
+    config = source / "train.yaml"
+    config.write_text(config.read_text().replace("use_dynamic_chunk: true", ""))
+    import_model(source, tmp_path / "models" / name)
+    return tmp_path / "models" / name
+
+
+def test_a_cached_import_gains_streaming_and_gives_the_same_states(host, tmp_path):
+    host.package = archived(WENET_MODELS / "random-new-layout")
+    earlier = AcousticModel(cache_as_before_streaming("zh-v1", WENET_MODELS / "random-new-layout", tmp_path))
+    renewed = AcousticModel.load("zh")
+    assert (earlier.streams, renewed.streams) == (False, True)
+    assert np.array_equal(renewed.encode(mandarin()), earlier.encode(mandarin()))
+    assert cached_models() == [earlier.folder, renewed.folder]
+
+
+def test_a_cached_import_still_serves_if_it_cannot_be_renewed(host, tmp_path, monkeypatch, caplog):
+    earlier, host.mode = cache_as_before_streaming("zh-v1", PACKAGE, tmp_path), "missing"
+    assert [locate("zh"), locate("zh")] == [earlier, earlier]
+    assert host.downloads == 1
+    assert "cannot stream" in caplog.text
+    host.mode = "whole"
+    monkeypatch.setattr(store, "RETRY_SECONDS", 0)
+    assert locate("zh") != earlier
+
+
+def test_a_model_that_could_not_stream_anyway_is_not_imported_again(host, tmp_path):
+    assert store.cached_folder("en").name == "en-v1"
+    earlier = cache_as_before_streaming("zh-v1", PACKAGE, tmp_path)
+    (earlier / "model.json").write_text((earlier / "model.json").read_text("utf-8").replace("kaldi", "nemo"), "utf-8")
+    assert (locate("zh"), host.downloads) == (earlier, 0)
 
 
 def test_a_changed_source_is_imported_again(tmp_path):

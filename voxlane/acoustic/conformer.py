@@ -83,6 +83,8 @@ class Conformer:
     # True: attention scores the distance from query to key (Transformer-XL). False: the key's own position (WeNet).
     relative_positions: bool
     causal: bool
+    # Causal, and trained on chunks of every size, as WeNet's U2 models are.
+    streams: bool = False
     decoder_heads: int = 0
     sos: int = 0
     eos: int = 0

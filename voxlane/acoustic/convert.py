@@ -10,6 +10,7 @@ from tqdm import tqdm
 from voxlane.acoustic.card import ModelCard, Precision
 from voxlane.acoustic.conformer import Conformer
 from voxlane.acoustic.features import HOP_SECONDS, Floats
+from voxlane.acoustic.graph.chunks import ChunkEncoderBuilder
 from voxlane.acoustic.graph.encoder import EncoderBuilder
 from voxlane.acoustic.graph.heads import build_ctc, build_decoder
 from voxlane.acoustic.graph.int8 import Int8Layers, ProbedLayers
@@ -41,7 +42,8 @@ def convert(model: Conformer, folder: Path, *, source: str, precision: Precision
         build_ctc(model, Layers(GraphWriter(folder / "ctc.onnx")))
         if precision == "int8":
             calibration = _calibrate(model, folder / "encoder.onnx", bar.update)
-        EncoderBuilder(model, layers("encoder"), MAX_SECONDS).build(bar.update)
+        builder = ChunkEncoderBuilder if model.streams else EncoderBuilder
+        builder(model, layers("encoder"), MAX_SECONDS).build(bar.update)
     model.weights.check_all_read()
     for name, path in model.tokenizer_files.items():
         shutil.copyfile(path, folder / name)

@@ -12,12 +12,14 @@ from voxlane.acoustic.card import ModelCard
 from voxlane.acoustic.features import Floats
 from voxlane.acoustic.runtime import open_session
 from voxlane.acoustic.store import locate
+from voxlane.acoustic.stream import EncoderStream, takes_chunks
 from voxlane.acoustic.units import Units
-from voxlane.errors import AudioError
+from voxlane.errors import AudioError, ModelError
 
 # The deepest subsampling needs 15 feature frames to make one of its own.
 MIN_SECONDS = 0.2
 MASKED = -1e4  # small enough to vanish in a softmax, and finite in fp16
+OUTPUTS = {"encoder": "states", "ctc": "log_probs", "left": "scores", "right": "scores"}
 
 
 class AcousticModel:
@@ -37,6 +39,7 @@ class AcousticModel:
             name: open_session(folder / f"{name}.onnx", gpu=card.precision != "int8")
             for name in graphs or ("encoder", "ctc", *card.decoders)
         }
+        self.streams = "encoder" in self._sessions and takes_chunks(self._sessions["encoder"])
 
     @classmethod
     def load(cls, model: str | Path, *, progress: bool = False) -> AcousticModel:
@@ -52,6 +55,12 @@ class AcousticModel:
 
     def encode_features(self, features: Floats) -> Floats:
         return self._run("encoder", features=features)
+
+    def open_stream(self, chunk_frames: int = 16, left_chunks: int | None = None) -> EncoderStream:
+        """An encoder for one utterance as it arrives. A chunk sees itself and `left_chunks` before it: None is all."""
+        if not self.streams:
+            raise ModelError(f"{self.folder} cannot stream: that takes a U2 or U2++ model, imported by this release")
+        return EncoderStream(self._sessions["encoder"], self.card, chunk_frames, left_chunks)
 
     def log_probs(self, states: NDArray[np.floating]) -> Floats:
         """The CTC head: [T, units]."""
@@ -86,5 +95,5 @@ class AcousticModel:
         return np.add.reduceat(scores, starts)
 
     def _run(self, graph: str, **inputs: NDArray[np.generic]) -> Floats:
-        output: Floats = self._sessions[graph].run(None, inputs)[0]
+        output: Floats = self._sessions[graph].run([OUTPUTS[graph]], inputs)[0]
         return output

@@ -2,17 +2,26 @@
 
 import glob
 import hashlib
+import logging
 import os
 import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
 
-from voxlane.acoustic.card import FILE_NAME, FORMAT_VERSION, Precision
+from voxlane.acoustic.card import FILE_NAME, FORMAT_VERSION, ModelCard, Precision
 from voxlane.errors import ModelError
 from voxlane.folders import staged_folder
 
 NAMED = {"zh": "Mandarin, WeNet's WenetSpeech U2++ Conformer", "en": "English, NVIDIA's parakeet-ctc-0.6b"}
+# Of the graphs. It changes when a new import can do more, in the same format.
+REVISION = 1
+# A machine that cannot download should not wait for that at every start.
+RETRY_SECONDS = 24 * 3600
+
+log = logging.getLogger(__name__)
 
 
 def _cache() -> Path:
@@ -27,9 +36,27 @@ def locate(model: str | Path, *, progress: bool = False) -> Path:
     """The imported folder for `model`, which is imported into the cache if it is not one already."""
     if model not in NAMED and (Path(model) / FILE_NAME).is_file():
         return Path(model)
-    folder = cached_folder(model)
-    if not folder.exists():
+    folder, earlier = cached_folder(model), _earlier_folder(model)
+    if folder.exists():
+        return folder
+    if earlier.exists():
+        return _renewed(model, earlier, folder, progress)
+    import_model(model, folder, progress=progress, exist_ok=True)
+    return folder
+
+
+def _renewed(model: str | Path, earlier: Path, folder: Path, progress: bool) -> Path:
+    """A new import, which can stream. The earlier one stays, for jobs that have pinned it and in case this fails."""
+    failure = folder.with_name(f".{folder.name}.failed")
+    if failure.exists() and time.time() - failure.stat().st_mtime < RETRY_SECONDS:
+        return earlier
+    try:
         import_model(model, folder, progress=progress, exist_ok=True)
+    except ModelError as error:
+        log.warning("using %s, which cannot stream, since importing it again failed: %s", earlier, error)
+        with suppress(OSError):  # the cache may be read-only
+            failure.touch()
+        return earlier
     return folder
 
 
@@ -71,7 +98,18 @@ def import_model(
 
 
 def cached_folder(model: str | Path) -> Path:
-    """A local source is known by its files' sizes and times, so retraining in place is noticed."""
+    earlier = _earlier_folder(model)
+    # Only WeNet's models can stream, so the others have nothing to gain from a new import.
+    if model == "en" or (earlier.exists() and ModelCard.read(earlier).features.dialect == "nemo"):
+        return earlier
+    return earlier.with_name(f"{earlier.name}.{REVISION}")
+
+
+def _earlier_folder(model: str | Path) -> Path:
+    """Where releases without streaming cached a model.
+
+    A local source is known by its files' sizes and times, so retraining in place is noticed.
+    """
     if model in NAMED:
         return _cache() / f"{model}-v{FORMAT_VERSION}"
     path = Path(model)

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from voxlane.acoustic.conformer import Conformer, SubsamplingLayer
-from voxlane.acoustic.features import HOP_SECONDS
+from voxlane.acoustic.features import HOP_SECONDS, Floats
 from voxlane.acoustic.graph.layers import NORM_EPSILON, Layers, Linear, Norm, sinusoids
+from voxlane.acoustic.graph.writer import Operand
 from voxlane.errors import ModelError
 
 
@@ -41,8 +42,11 @@ class EncoderBuilder:
             on_block()
         if "final_norm.weight" in self._weights:
             x = layers.norm(x, self._norm("final_norm"))
-        graph.output("states", x, np.float32, ["T", self._width])
-        graph.save()
+        self._save(x)
+
+    def _save(self, states: str) -> None:
+        self._layers.graph.output("states", states, np.float32, ["T", self._width])
+        self._layers.graph.save()
 
     def _linear(self, name: str) -> Linear:
         return Linear.read(self._weights, name)
@@ -107,8 +111,17 @@ class EncoderBuilder:
             layers.norm_linear(x, self._norm(f"{name}.norm", scale), to_all), 3, self._heads
         )
         position_query = self._op("Add", query, layers.floats((v - u)[:, None] * root))
+        key, value = self._with_past(key, f"{name}.k"), self._with_past(value, f"{name}.v")
         mixed = layers.attend(query, key, value, self._position_scores(position_query, name, length))
         return layers.linear(mixed, self._linear(f"{name}.out").scaled(scale))
+
+    def _with_past(self, x: str, name: str) -> str:
+        """All the keys or values that attention sees, given those of this input."""
+        return x
+
+    def _key_positions(self, length: str) -> tuple[Operand, Operand]:
+        """Where those keys begin and end."""
+        return [0], length
 
     def _position_scores(self, query: str, name: str, length: str) -> str:
         """[heads, T, T]. Positions do not depend on the audio, so they are projected here, once, and sliced later."""
@@ -117,7 +130,7 @@ class EncoderBuilder:
         projected = self._weights[f"{name}.position.weight"] @ sinusoids(positions, self._width).T
         table = self._layers.floats(projected.reshape(self._heads, self._head_width, -1))
         if not self._model.relative_positions:
-            return op("MatMul", query, op("Slice", table, [0], length, [2]))
+            return op("MatMul", query, op("Slice", table, *self._key_positions(length), [2]))
         # Score every query against the 2T distances T-1 ... -T. Query i needs T of them, from column T-1-i on.
         # Reading the same memory from offset T-1, in rows one shorter, lines those columns up.
         scores = op("MatMul", query, op("Slice", table, op("Sub", [most], length), op("Add", [most], length), [2]))
@@ -134,7 +147,7 @@ class EncoderBuilder:
         if self._model.causal:
             # WeNet pads with zeros before `up`, so what the convolution sees there is the gated bias.
             value_bias, gate_bias = np.split(up.bias, 2)
-            x = op("Concat", layers.floats(np.tile(value_bias / (1 + np.exp(-gate_bias)), (size - 1, 1))), x, axis=0)
+            x = self._pad(x, layers.floats(np.tile(value_bias / (1 + np.exp(-gate_bias)), (size - 1, 1))), name)
         batch_norm = f"{name}.inner_norm.running_mean" in self._weights
         if batch_norm:
             depthwise = self._fold_batch_norm(depthwise, f"{name}.inner_norm")
@@ -147,6 +160,10 @@ class EncoderBuilder:
         if not batch_norm:
             x = layers.norm(x, self._norm(f"{name}.inner_norm"))
         return layers.swish_linear(x, self._linear(f"{name}.down").scaled(scale))
+
+    def _pad(self, x: str, padding: Floats, name: str) -> str:
+        """What a causal convolution reads: the rows that come before `x`, then `x`."""
+        return self._op("Concat", padding, x, axis=0)
 
     def _fold_batch_norm(self, layer: Linear, name: str) -> Linear:
         norm = self._norm(name)

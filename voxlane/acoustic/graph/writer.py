@@ -1,6 +1,6 @@
 """Writing an ONNX file node by node."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,10 @@ class GraphWriter:
         self._graph.input.append(_describe(name, dtype, shape))
         return name
 
+    def optional_input(self, name: str, default: NDArray[Any], shape: Sequence[int | str]) -> str:
+        self._graph.initializer.append(numpy_helper.from_array(default, name))
+        return self.input(name, default.dtype, shape)
+
     def output(self, name: str, value: str, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
         self._graph.node.append(helper.make_node("Identity", [self.cast(value, dtype)], [name]))
         self._graph.output.append(_describe(name, dtype, shape))
@@ -51,10 +55,12 @@ class GraphWriter:
         self._graph.node.append(helper.make_node(kind, inputs, names, names[0], domain=domain, **attributes))
         return names
 
-    def save(self) -> None:
+    def save(self, metadata: Mapping[str, str] | None = None) -> None:
         domains = {node.domain for node in self._graph.node} | {""}
         opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in sorted(domains)]
-        onnx.save(helper.make_model(self._graph, opset_imports=opsets, ir_version=IR_VERSION), self._path)
+        model = helper.make_model(self._graph, opset_imports=opsets, ir_version=IR_VERSION)
+        helper.set_model_props(model, dict(metadata or {}))
+        onnx.save(model, self._path)
 
     def _constant(self, value: NDArray[Any] | Sequence[int]) -> str:
         array = value if isinstance(value, np.ndarray) else np.array(value, np.int64)

@@ -138,6 +138,7 @@ def read_wenet(folder: Path, checkpoint: Path | None = None) -> Conformer:
     )
     strides = STRIDES[package.setting("encoder_conf.input_layer")]
     pieces = package.find([package.setting("tokenizer_conf.bpe_path"), *(path.name for path in folder.glob("*.model"))])
+    causal = package.setting("encoder_conf.causal", False)
     return Conformer(
         weights,
         Features("kaldi", package.setting("dataset_conf.resample_conf.resample_rate"), mel_bins),
@@ -145,7 +146,8 @@ def read_wenet(folder: Path, checkpoint: Path | None = None) -> Conformer:
         tuple(SubsamplingLayer(f"subsample.conv.{2 * index}", stride) for index, stride in enumerate(strides)),
         scale_input=True,
         relative_positions=False,
-        causal=package.setting("encoder_conf.causal", False),
+        causal=causal,
+        streams=causal and package.setting("encoder_conf.use_dynamic_chunk", False),
         decoder_heads=package.setting("decoder_conf.attention_heads", 4),
         sos=sos,
         eos=eos,
