@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert
 from voxlane.services.common.ledger import businesses, jobs, schema, states
-from voxlane.services.common.ledger.database import Ledger
+from voxlane.services.common.ledger.sqlite import SqliteLedger
 
 from tests.servers import Server, site, until
 from tests.sounds import WENET_MODELS, encode, mandarin, silence
@@ -95,7 +95,7 @@ def disk(folder):
 
 def fill(data, name, count, state, like):
     """Copies of the job `like`, written straight into the ledger. They share its audio."""
-    ledger = Ledger(data)
+    ledger = SqliteLedger(data)
     for start in range(0, count, 50_000):
         with ledger.write() as tx:
             row = {**jobs.find(tx, like)._asdict(), "state": state, "idempotency_key": None}

@@ -29,6 +29,14 @@ def _own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def infrastructure():
+    from tests.stack.infrastructure import Infrastructure
+
+    with Infrastructure() as servers:
+        yield servers
+
+
+@pytest.fixture(scope="session")
 def tiny_model():
     return WENET_MODELS / "tiny-mandarin"
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import count, cycle
 
 import httpx2
 
@@ -17,32 +18,36 @@ from voxlane import Client
 
 ADMIN_KEY = "the-admin-key-of-the-tests"
 _names = count()
+_ports = cycle(random.SystemRandom().sample(range(12000, 32000), 20000))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Below the ports that outgoing connections take, since a server may bind it much later, or again."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_ports))) as probe:
+            return probe.getsockname()[1]
 
 
-def until(condition, seconds=60):
+def variables(**settings):
+    return {f"VOXLANE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def until(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
-class Server:
-    """`voxlane serve` as a process. `settings` become VOXLANE_ variables."""
+class Api:
+    """The gateway of a server or a cluster, as its operator uses it. `settings` become VOXLANE_ variables."""
 
-    def __init__(self, data, *models, log=None, environment=(), **settings):
-        self.data, self.models, self.port = data, models, free_port()
-        self.log = log or data.with_suffix(".log")
+    def __init__(self, environment=(), **settings):
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         settings = {"admin_key": ADMIN_KEY, "allowed_networks": "127.0.0.1", **settings}
-        self.environment = {f"VOXLANE_{name.upper()}": str(value) for name, value in settings.items()} | dict(
-            environment
-        )
+        self.environment = variables(**settings) | dict(environment)
         self.admin = self.session(ADMIN_KEY)
         self._open = [self.admin]
 
@@ -50,27 +55,6 @@ class Server:
         return httpx2.Client(
             base_url=self.url, headers={"Authorization": f"Bearer {key}"}, timeout=120, trust_env=False
         )
-
-    def start(self):
-        command = [sys.executable, "-m", "voxlane", "serve", "--data", self.data, "--port", str(self.port)]
-        with self.log.open("a") as log:
-            command += [f"--model={model}" for model in self.models]
-            self.process = subprocess.Popen(command, env=os.environ | self.environment, stderr=log)
-        until(self._ready, 120)
-        return self
-
-    def _ready(self):
-        assert self.process.poll() is None, self.log.read_text()
-        with suppress(httpx2.TransportError):
-            return self.admin.get("/readyz").is_success
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def stop(self):
-        self.process.terminate()
-        self.process.wait()
 
     def __enter__(self):
         return self.start()
@@ -92,6 +76,36 @@ class Server:
 
     def change(self, business, **terms):
         return self.admin.patch(f"/v1/admin/businesses/{business.name}", json=terms)
+
+
+class Server(Api):
+    """`voxlane serve` as a process."""
+
+    def __init__(self, data, *models, log=None, environment=(), **settings):
+        super().__init__(environment, **settings)
+        self.data, self.models = data, models
+        self.log = log or data.with_suffix(".log")
+
+    def start(self):
+        command = [sys.executable, "-m", "voxlane", "serve", "--data", self.data, "--port", str(self.port)]
+        with self.log.open("a") as log:
+            command += [f"--model={model}" for model in self.models]
+            self.process = subprocess.Popen(command, env=os.environ | self.environment, stderr=log)
+        until(self._ready, 120)
+        return self
+
+    def _ready(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(httpx2.TransportError):
+            return self.admin.get("/readyz").is_success
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
 
     def objects(self, owner=""):
         return sorted(path.name for path in (self.data / "objects").rglob("*") if owner in path.name and path.is_file())

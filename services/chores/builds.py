@@ -9,13 +9,14 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from voxlane.lm.folder import LanguageModel
 
-from ..common.catalog import ServedModel
+from ..common.catalog import ServedModel, units_of
 from ..common.ledger import jobs, resources
 from ..common.ledger.database import Record
 from ..common.logs import log
@@ -27,6 +28,8 @@ MAX_TRIES = 3
 TIMEOUT_SECONDS = 6 * 3600
 REFUSED = "Error: "
 
+_one_at_a_time = threading.Lock()
+
 
 def build(platform: Platform, chore: Record) -> None:
     with platform.ledger.read() as tx:
@@ -35,11 +38,13 @@ def build(platform: Platform, chore: Record) -> None:
         return
     key: str | None = None
     try:
-        if chore.tries >= MAX_TRIES:
+        if chore.tries > MAX_TRIES:
             raise Problem("internal_error", f"the build stopped without a result {MAX_TRIES} times")
-        with tempfile.TemporaryDirectory(dir=platform.objects.scratch) as folder:
+        with _one_at_a_time, tempfile.TemporaryDirectory(dir=platform.objects.scratch) as folder:
             key, details = _build(platform, resource, Path(folder))
     except Problem as problem:
+        if problem.passing:
+            raise
         details = {"error": problem.detail}
     with platform.ledger.write() as tx:
         resources.settle(tx, resource, key, **details)
@@ -51,11 +56,13 @@ def _build(platform: Platform, resource: Record, folder: Path) -> tuple[str, dic
     model = ServedModel(**details["model"])
 
     def copy(key: str, name: str) -> str:
-        with objects.open(key) as source, (folder / name).open("wb") as target:
+        with objects.local(key) as source, (folder / name).open("wb") as target:
             shutil.copyfileobj(source, target)
         return name
 
-    command = [sys.executable, "-P", "-m", "voxlane", "lm", "build", "--model", model.folder, "--out", "lm"]
+    (folder / "model").mkdir()
+    imported = str(platform.catalog.folder(model, folder / "model"))
+    command = [sys.executable, "-P", "-m", "voxlane", "lm", "build", "--model", imported, "--out", "lm"]
     command += ["--text", copy(details["text_key"], "text.gz" if details["gzipped"] else "text")]
     if details["order"]:
         command += ["--order", str(details["order"])]
@@ -73,7 +80,7 @@ def _build(platform: Platform, resource: Record, folder: Path) -> tuple[str, dic
         raise Problem("invalid_request", result.stderr.partition(REFUSED)[2].strip())
     result.check_returncode()
 
-    slots = list(LanguageModel.open(folder / "lm", platform.catalog.load(model).units).slots)
+    slots = list(LanguageModel.open(folder / "lm", units_of(platform.catalog.card(model))).slots)
     key = new_key("resources", resource.id, "lm")
     with closing(objects.upload()) as upload:
         with tarfile.open(upload.path, "w") as archive:

@@ -1,6 +1,7 @@
 """Erasing jobs, on request or by age, and sweeping away objects that the ledger no longer refers to."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ..common.ledger import businesses, jobs, parts, resources
 from ..common.ledger.database import Record, Transaction
@@ -10,12 +11,13 @@ from ..common.platform import Platform
 BATCH = 200  # jobs in one transaction, so that others get their turn at the ledger
 
 
-def erase(platform: Platform, choose: Callable[[Transaction], Sequence[Record]]) -> int:
-    """Erase what `choose` finds, until it finds nothing. When this returns, the data is gone from the disk."""
+def erase(platform: Platform, business_id: int, choose: Callable[[Transaction], Sequence[Record]]) -> int:
+    """Erase those of a business's jobs that `choose` finds, until it finds none. Their objects are gone on return."""
     erased = 0
     while True:
         with platform.ledger.write() as tx:
-            chosen = choose(tx)
+            tx.lock_business(business_id)
+            chosen = [job for found in choose(tx) if (job := jobs.find(tx, found.id))]
             for job in chosen:
                 jobs.erase(tx, job)
         if not chosen:
@@ -30,15 +32,13 @@ def erase(platform: Platform, choose: Callable[[Transaction], Sequence[Record]])
 
 
 def apply_retention(platform: Platform) -> None:
-    def expired(tx: Transaction) -> list[Record]:
-        limited = [business for business in businesses.every(tx) if business.retention_days]
-        return [
-            job
-            for business in limited
-            for job in jobs.finished_before(tx, business.id, tx.now - business.retention_days * 86400, BATCH)
-        ]
+    def expired(business: Record, tx: Transaction) -> Sequence[Record]:
+        return jobs.finished_before(tx, business.id, tx.now - business.retention_days * 86400, BATCH)
 
-    erase(platform, expired)
+    with platform.ledger.read() as tx:
+        due = [business for business in businesses.every(tx) if business.retention_days and expired(business, tx)]
+    for business in due:
+        erase(platform, business.id, partial(expired, business))
 
 
 def sweep(platform: Platform, chore: Record) -> None:

@@ -1,60 +1,82 @@
-"""Running the ledger's chores on threads of this process."""
+"""Claiming the ledger's chores, and running them. Between the two lies a thread's start, or Celery."""
 
 import threading
-from collections import Counter
-from collections.abc import Callable
-
-from tenacity import Retrying, wait_fixed
+from collections.abc import Callable, Mapping
+from functools import partial
 
 from ..common.ledger import chores
 from ..common.ledger.database import Record
-from ..common.logs import log
+from ..common.logs import log_fault
+from ..common.loops import Loop
 from ..common.platform import Platform
+from . import builds, callbacks, erasure
 
-# Returns the seconds after which to run it again, or None when it is done.
-Task = Callable[[Platform, Record], float | None]
+# Each returns the seconds after which to run it again, or None when it is done.
+TASKS: dict[chores.Kind, Callable[[Platform, Record], float | None]] = {
+    "callback": callbacks.deliver,
+    "sweep": erasure.sweep,
+    "build": builds.build,
+}
+# How many of a kind may be in progress, and how many of one business's: its dead endpoint must delay nobody else.
+Limits = Mapping[chores.Kind, tuple[int, int]]
+ONE_PROCESS: Limits = {"callback": (64, 8), "sweep": (2, 2), "build": (1, 1)}
 
 FAULT_DELAY_SECONDS = 10
+RETENTION_EVERY_SECONDS = 5
 
 
 class ChoreRunner:
-    """One business may take only some of the threads, so that its dead endpoint delays nobody else's callbacks."""
-
-    def __init__(self, platform: Platform, kind: chores.Kind, task: Task, threads: int, per_business: int) -> None:
+    def __init__(self, platform: Platform) -> None:
         self._platform = platform
-        self._kind = kind
-        self._task = task
-        self._threads = threads
-        self._per_business = per_business
-        self._busy: Counter[int] = Counter()
-        self._lock = threading.Lock()
+        self._lease_seconds = platform.settings.lease_seconds
+        self._in_hand: dict[int, Record] = {}  # by thread
 
-    def step(self) -> None:
-        """Start every chore that is due, as far as there are threads."""
-        while self._busy.total() < self._threads:
-            with self._lock:
-                full = [business for business, count in self._busy.items() if count >= self._per_business]
-            with self._platform.ledger.write() as tx:
-                if not (chore := chores.next_due(tx, self._kind, full)):
-                    return
-                chores.claim(tx, chore)
-            with self._lock:
-                self._busy[chore.business_id] += 1
-            threading.Thread(target=self._run, args=(chore,), daemon=True).start()
+    def loops(self, limits: Limits, start: Callable[[int, int], object]) -> list[Loop]:
+        """`start` has `run` called somewhere, with the same arguments."""
 
-    def _run(self, chore: Record) -> None:
+        def claim(kind: chores.Kind) -> None:
+            with self._platform.ledger.write(durable=False) as tx:
+                claimed = chores.claim(tx, kind, *limits[kind], self._lease_seconds)
+            for chore in claimed:
+                start(chore.id, chore.ticket)
+
+        return [
+            *(Loop(partial(claim, kind), 1, kind) for kind in TASKS),
+            Loop(self._beat, self._lease_seconds / 4),
+            Loop(partial(erasure.apply_retention, self._platform), RETENTION_EVERY_SECONDS),
+        ]
+
+    def run_on_thread(self, chore_id: int, ticket: int) -> None:
+        threading.Thread(target=self.run, args=(chore_id, ticket), daemon=True).start()
+
+    def run(self, chore_id: int, ticket: int) -> None:
         try:
-            again = self._task(self._platform, chore)
-        except Exception:
-            log.exception("a chore failed", extra={"kind": chore.kind, "subject": chore.subject})
-            again = FAULT_DELAY_SECONDS * min(chore.tries + 1, 60)
-        with self._lock:
-            self._busy[chore.business_id] -= 1
-        # A claim that cannot be given back, on a full disk, would otherwise stay until the next restart.
-        for attempt in Retrying(wait=wait_fixed(FAULT_DELAY_SECONDS)):
-            with attempt, self._platform.ledger.write() as tx:
-                tx.wakes.add(self._kind)
-                if again is None:
-                    chores.remove(tx, chore.id)
-                else:
-                    chores.postpone(tx, chore.id, again)
+            with self._platform.ledger.write(durable=False) as tx:
+                chore = chores.begin(tx, chore_id, ticket, self._lease_seconds)
+            if chore:
+                self._finish(chore, self._attempt(chore))
+        except Exception as error:  # its claim will lapse
+            log_fault("the ledger cannot be written", error)
+
+    def _attempt(self, chore: Record) -> float | None:
+        self._in_hand[threading.get_ident()] = chore
+        try:
+            return TASKS[chore.kind](self._platform, chore)
+        except Exception as error:
+            log_fault("a chore failed", error, kind=chore.kind, subject=chore.subject)
+            return float(FAULT_DELAY_SECONDS * min(chore.tries, 60))
+        finally:
+            del self._in_hand[threading.get_ident()]
+
+    def _finish(self, chore: Record, again: float | None) -> None:
+        with self._platform.ledger.write(durable=False) as tx:
+            tx.wakes.add(chore.kind)
+            if again is None:
+                chores.remove(tx, chore.id)
+            else:
+                chores.postpone(tx, chore, again)
+
+    def _beat(self) -> None:
+        for chore in list(self._in_hand.values()):
+            with self._platform.ledger.write(durable=False) as tx:
+                chores.extend(tx, chore, self._lease_seconds)

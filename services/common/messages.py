@@ -1,9 +1,12 @@
 """What travels between stages. A message carries keys: audio, encoder states and text lie in the object store."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from .settings import SHARED_POOL
 
 Topic = Literal["audio", "speech", "encoded", "words"]
+TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
 @dataclass(frozen=True)
@@ -17,3 +20,5 @@ class Message:
     part: int | None = None
     key: str = ""
     acoustic_seconds: float = 0.0
+    pool: str = SHARED_POOL
+    version: Literal[1] = 1

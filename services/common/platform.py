@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from .bus import LocalBus
+from .bus import Bus
 from .catalog import Catalog
 from .ledger.database import Ledger
-from .objects import FolderStore
+from .objects import Store
 from .settings import Settings
 
 
@@ -13,6 +13,6 @@ from .settings import Settings
 class Platform:
     settings: Settings
     ledger: Ledger
-    bus: LocalBus
-    objects: FolderStore
+    bus: Bus
+    objects: Store
     catalog: Catalog

@@ -1,22 +1,30 @@
 """The one loop that every stage runs: take a message, handle it if its attempt is current, and pass on what follows."""
 
+import os
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NoReturn
 
 from voxlane.errors import AudioError, InputError, ModelError
 
 from .catalog import ServedModel
-from .ledger import attempts, lanes, parts
+from .ledger import attempts, chores, lanes, parts
 from .ledger.database import Record, Transaction
-from .logs import log
+from .logs import log_fault
+from .loops import Loop, join, repeating
 from .messages import Message, Topic
 from .metrics import STAGE_SECONDS
 from .objects import new_key
 from .platform import Platform
 from .problems import Problem, as_problem
+
+MAX_DELIVERIES = 3
+# A message is held this long for a server that is away, or has not started yet. Then the attempt fails.
+OUTAGE_SECONDS = 900
 
 
 class Stale(Exception):
@@ -48,8 +56,9 @@ class Work:
     def check(self, key: str = "") -> None:
         """Stop, deleting the object `key`, unless this work is still wanted."""
         with self.platform.ledger.read() as tx:
-            if not parts.wanted(tx, self.message):
-                self._give_up(key)
+            wanted = parts.wanted(tx, self.message)
+        if not wanted:
+            self._give_up(key)
 
     def record(self, change: Callable[[Transaction, Record], list[Message] | None], key: str = "") -> None:
         """Make a change only if this work is still wanted, and then send the messages that it returns.
@@ -57,9 +66,15 @@ class Work:
         Otherwise the object `key`, which the change would have referred to, is deleted.
         """
         with self.platform.ledger.write() as tx:
-            following = change(tx, parts.wanted(tx, self.message) or self._give_up(key))
-        for message in following or ():
-            self.platform.bus.send(message)
+            job = parts.wanted(tx, self.message)
+            following = job and change(tx, job)
+        if not job:
+            self._give_up(key)
+        if following:
+            self.platform.bus.send(*following)
+
+    def advance(self, tx: Transaction, job: Record) -> list[Message]:
+        return parts.advance(tx, job, self.message, self.platform.settings.parts_in_flight)
 
     def _give_up(self, key: str) -> NoReturn:
         if key:
@@ -67,54 +82,110 @@ class Work:
         raise Stale
 
 
-Handler = Callable[[Work], None]
+@dataclass(frozen=True)
+class Stage:
+    topic: Topic
+    handle: Callable[[Work], None]
+    # The threads of one business are the `threads` setting. A stage that can be busy with one long recording for
+    # minutes has them for several businesses at once.
+    businesses_at_once: int = 1
 
 
-class Workers:
+@contextmanager
+def working(platform: Platform, stages: Sequence[Stage], *, yielding: bool = False) -> Iterator[None]:
+    """On leaving, work in hand gets `drain_seconds` to finish. What does not stays on the bus.
+
+    `yielding` threads leave the cores to the process's others, which carry live streams.
+    """
+    workers, settings = _Workers(platform), platform.settings
+    threads = [
+        threading.Thread(target=workers.consume, args=(stage, yielding), daemon=True)
+        for stage in stages
+        for _ in range(stage.businesses_at_once * settings.threads)
+    ]
+    with repeating(platform, [Loop(workers.beat, settings.lease_seconds / 4)]):
+        for thread in threads:
+            thread.start()
+        try:
+            yield
+        finally:
+            workers.stopping.set()
+            platform.bus.stop()
+            join(threads, settings.drain_seconds)
+
+
+class _Workers:
     def __init__(self, platform: Platform) -> None:
+        self.stopping = threading.Event()
         self._platform = platform
         self._in_hand: dict[int, Message] = {}  # by thread
 
-    def consume(self, topic: Topic, handle: Handler) -> None:
-        """Runs until the bus is closed. Start it on as many threads as the stage should have."""
-        while True:
-            with self._platform.bus.receive(topic, self._platform.settings.threads) as message:
-                if message is None:
-                    return
-                self._in_hand[threading.get_ident()] = message
-                try:
-                    with STAGE_SECONDS.labels(topic).time():
-                        self._attempt(message, handle)
-                except Exception:
-                    # Not even the failure could be recorded. The lane will fall asleep, and be reclaimed.
-                    log.exception("the ledger cannot be written", extra={"job_id": message.job_id})
-                finally:
+    def consume(self, stage: Stage, yielding: bool) -> None:
+        if yielding and sys.platform == "linux":  # elsewhere it would be the whole process's
+            os.nice(10)
+        try:
+            while True:
+                with self._platform.bus.receive(stage.topic, self._platform.settings.threads) as message:
+                    if message is None:
+                        return
+                    self._in_hand[threading.get_ident()] = message
+                    with STAGE_SECONDS.labels(stage.topic).time():
+                        self._see_through(message, stage)
                     del self._in_hand[threading.get_ident()]
+        except InterruptedError:
+            pass  # the message has not been acknowledged
 
     def beat(self) -> None:
         """Show that the work in hand is alive, however long it takes."""
         if messages := list(self._in_hand.values()):
-            with self._platform.ledger.write() as tx:
-                for message in messages:
-                    lanes.touch(tx, message.job_id, message.attempt)
+            with self._platform.ledger.write(durable=False) as tx:
+                lanes.touch(tx, ((message.job_id, message.attempt) for message in messages))
 
-    def _attempt(self, message: Message, handle: Handler) -> None:
-        ledger = self._platform.ledger
+    def _see_through(self, message: Message, stage: Stage) -> None:
+        """Until it has a result, is no longer wanted, or has failed its attempt."""
+        deadline, delay, counted = time.monotonic() + OUTAGE_SECONDS, 0.1, False
+        while True:
+            try:
+                job = self._begin(message, counted)
+                counted = True
+                if job:
+                    stage.handle(Work(self._platform, message, job, time.monotonic()))
+                return
+            except Stale:
+                return
+            except Exception as error:
+                problem = _diagnose(error)
+                if problem.code != "not_ready" or time.monotonic() > deadline:
+                    self._fail(message, problem, error)
+                    return
+                if delay < 1:
+                    log_fault("a stage is waiting", error, job_id=message.job_id)
+            if self.stopping.wait(delay := min(4 * delay, 3)):
+                raise InterruptedError
+
+    def _begin(self, message: Message, counted: bool) -> Record | None:
+        with self._platform.ledger.write(durable=False) as tx:
+            job = parts.wanted(tx, message)
+            if not job:
+                # A worker may have died, or lost the ledger, between storing an object for it and learning as much.
+                chores.add(tx, "sweep", f"jobs/{message.job_id}", message.business_id)
+                return None
+            lanes.touch(tx, [(job.id, job.attempt)])
+            if not counted and parts.count_delivery(tx, job, message) > MAX_DELIVERIES:
+                attempts.fail_as_deadly(tx, job, self._platform.settings)
+                return None
+            return job
+
+    def _fail(self, message: Message, problem: Problem, error: Exception) -> None:
         try:
-            with ledger.read() as tx:
-                job = parts.wanted(tx, message)
-            if job:
-                handle(Work(self._platform, message, job, time.monotonic()))
-        except Stale:
-            pass
-        except Exception as error:
-            problem = _diagnose(error)
-            with ledger.write() as tx:
+            with self._platform.ledger.write() as tx:
                 # Work that is no longer wanted often fails, because its objects have been removed.
                 if job := parts.wanted(tx, message):
                     if problem.code == "internal_error":
-                        log.exception("a stage failed", extra={"job_id": job.id, "topic": message.topic})
+                        log_fault("a stage failed", error, job_id=job.id, topic=message.topic)
                     attempts.fail(tx, job, problem, self._platform.settings)
+        except Exception as second:  # the lane will fall asleep, and be reclaimed
+            log_fault("the ledger cannot be written", second, job_id=message.job_id)
 
 
 def _diagnose(error: Exception) -> Problem:

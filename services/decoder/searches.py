@@ -1,57 +1,41 @@
-"""Decoders and compiled phrase lists, kept for the next part or job that pins the same things."""
+"""Decoders and compiled phrase lists, kept for the next part, job or stream that pins the same things."""
 
 import tarfile
-import tempfile
 from functools import lru_cache
-
-from pydantic import TypeAdapter
+from pathlib import Path
 
 from voxlane.lm.folder import LanguageModel
 from voxlane.search.bias import Bias
 from voxlane.search.decoder import Decoder
-from voxlane.search.phrases import Phrase
 
 from ..common.catalog import ServedModel
-from ..common.options import Inline, to_phrases
+from ..common.ledger.database import Record
+from ..common.phrases import PhraseKeys, pinned, read_phrases
 from ..common.platform import Platform
-from ..common.problems import Problem
-from ..common.worker import Work
-
-PHRASES = TypeAdapter(list[Phrase])
 
 
-def search_for(work: Work) -> tuple[Decoder, Bias]:
-    pins, platform = work.job.pins, work.platform
-    try:
-        decoder = _decoder(platform, work.model, pins["lm"] and pins["lm"]["key"], work.job.options["rescore"])
-        lists = tuple(pin["key"] for pin in pins["hotword_lists"])
-        enforced = sum(pin["enforced"] for pin in pins["hotword_lists"])
-        return decoder, _bias(platform, decoder, lists[:enforced], work.job.inline_key, lists[enforced:])
-    except FileNotFoundError as error:
-        raise Problem("resource_unavailable", "a list or language model that the job pinned was deleted") from error
+class _Search:
+    def __init__(self, platform: Platform, decoder: Decoder) -> None:
+        self.decoder = decoder
+
+        @lru_cache(maxsize=64)
+        def bias(keys: PhraseKeys) -> Bias:
+            return decoder.bias(*read_phrases(platform.objects, keys))
+
+        self.bias = bias
 
 
-@lru_cache(maxsize=32)
-def _decoder(platform: Platform, served: ServedModel, lm_key: str | None, rescore: bool) -> Decoder:
-    model = platform.catalog.load(served)
-    if not lm_key:
-        return Decoder(model, rescore=rescore)
-    # The arrays stay mapped after their files are removed, and the space is freed when the decoder is.
-    with tempfile.TemporaryDirectory(dir=platform.objects.scratch) as folder, platform.objects.open(lm_key) as file:
-        with tarfile.open(fileobj=file) as archive:
-            archive.extractall(folder, filter="data")
-        return Decoder(model, lm=LanguageModel.open(folder, model.units), rescore=rescore)
+def search_for(platform: Platform, job: Record) -> tuple[Decoder, Bias]:
+    served = ServedModel(**job.pins["model"])
+    model, lm_key, rescore = platform.catalog.load(served), (job.pins["lm"] or {}).get("key"), job.options["rescore"]
 
+    def open_search(folder: Path) -> _Search:
+        if lm_key:
+            with platform.objects.local(lm_key) as file, tarfile.open(fileobj=file) as archive:
+                archive.extractall(folder, filter="data")
+        lm = LanguageModel.open(folder, model.units) if lm_key else None
+        return _Search(platform, Decoder(model, lm=lm, rescore=rescore))
 
-@lru_cache(maxsize=64)
-def _bias(
-    platform: Platform, decoder: Decoder, enforced: tuple[str, ...], inline_key: str | None, others: tuple[str, ...]
-) -> Bias:
-    """Where a phrase stands twice, the search takes its first weight."""
-
-    def read(keys: tuple[str, ...]) -> list[Phrase]:
-        return [phrase for key in keys for phrase in PHRASES.validate_json(platform.objects.get(key))]
-
-    inline = Inline.model_validate_json(platform.objects.get(inline_key)) if inline_key else Inline()
-    slots = {name: to_phrases(names) for name, names in inline.slots.items()}
-    return decoder.bias([*read(enforced), *to_phrases(inline.hotwords), *read(others)], slots)
+    with pinned():
+        search = platform.objects.cache.get((served.version, lm_key, rescore), open_search, keep_files=False)
+        return search.decoder, search.bias(PhraseKeys.of(job))

@@ -6,13 +6,13 @@ from ..common.ledger import parts
 from ..common.ledger.database import Record, Transaction
 from ..common.messages import Message
 from ..common.payloads import DECODED, unpack_encoded
-from ..common.worker import Work
+from ..common.worker import Stage, Work
 from .searches import search_for
 
 
 def handle(work: Work) -> None:
     objects, message = work.platform.objects, work.message
-    decoder, bias = search_for(work)
+    decoder, bias = search_for(work.platform, work.job)
     decoded = [decode_segment(decoder, bias, speech) for speech in unpack_encoded(objects.get(message.key))]
     key = work.store("words", DECODED.dump_json(decoded))
     spent = [message.key]
@@ -21,7 +21,10 @@ def handle(work: Work) -> None:
         assert message.part is not None
         spent.append(parts.finish(tx, job, message.part, key))
         parts.spend(tx, job, acoustic=message.acoustic_seconds, decoder=work.seconds)
-        return parts.advance(tx, job, work.platform.settings.parts_in_flight)
+        return work.advance(tx, job)
 
     work.record(finish, key)
     objects.delete(*spent)
+
+
+STAGE = Stage("encoded", handle)

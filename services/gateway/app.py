@@ -1,30 +1,25 @@
 """The gateway's routes, put together."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from ..common.platform import Platform
+from ..common.web import lifespan
 from . import admin, console, errors, health, jobs, live, openai, queue, resources
 from .guard import Guard
 
 
-def create_app(platform: Platform, admin_key: str, services: Callable[[], AbstractContextManager[None]]) -> FastAPI:
+def create_app(platform: Platform, admin_key: str, services: Callable[[], AbstractContextManager[object]]) -> FastAPI:
     """`services` runs for as long as the app does."""
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with services():
-            yield
-
     app: FastAPI = FastAPIOffline(
         title="voxlane",
         version=version("voxlane"),
         redoc_url=None,
-        lifespan=lifespan,
+        lifespan=lifespan(services),
         responses=errors.RESPONSES,
         swagger_ui_parameters={"validatorUrl": None},
     )

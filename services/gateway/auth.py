@@ -33,17 +33,21 @@ async def require_admin(admin: Annotated[bool, Depends(is_admin)]) -> None:
         raise Problem("unauthorized", "this route needs the admin key")
 
 
-def _business(scope: businesses.Scope) -> Callable[[Platform, Credentials], Record]:
-    def authorise(platform: ThePlatform, credentials: Credentials) -> Record:
-        with platform.ledger.read() as tx:
-            business = businesses.holder(tx, credentials.credentials) if credentials else None
-        if not business:
-            raise Problem("unauthorized", "send a business's valid key as `Authorization: Bearer KEY`")
-        if scope not in business.scopes:
-            raise Problem("forbidden", f"this key lacks the scope `{scope}`")
-        return business
+def authorise(platform: Platform, key: str | None, scope: businesses.Scope) -> Record:
+    with platform.ledger.read() as tx:
+        business = businesses.holder(tx, key) if key else None
+    if not business:
+        raise Problem("unauthorized", "send a business's valid key as `Authorization: Bearer KEY`")
+    if scope not in business.scopes:
+        raise Problem("forbidden", f"this key lacks the scope `{scope}`")
+    return business
 
-    return authorise
+
+def _business(scope: businesses.Scope) -> Callable[[Platform, Credentials], Record]:
+    def dependency(platform: ThePlatform, credentials: Credentials) -> Record:
+        return authorise(platform, credentials.credentials if credentials else None, scope)
+
+    return dependency
 
 
 Reader = Annotated[Record, Depends(_business("read"))]

@@ -105,7 +105,8 @@ class _FormReader:
         elif self._body.has_file:
             raise Problem("invalid_request", "send one file a request")
         else:
-            self._body.has_file, self._body.filename = True, filename[-255:] or None
+            self._body.write_file(b"")
+            self._body.filename = filename[-255:] or None
 
     def _data(self, data: bytes, start: int, end: int) -> None:
         if self._field is None:
@@ -116,17 +117,21 @@ class _FormReader:
             self._field.extend(data[start:end])
 
 
+def is_json(request: Request) -> bool:
+    return parse_options_header(request.headers.get("content-type", ""))[0].lower() == b"application/json"
+
+
 @asynccontextmanager
 async def read_body(request: Request, platform: Platform, limit: int, *, bare_file: bool) -> AsyncIterator[Body]:
     """The upload is deleted on leaving, unless it has been committed."""
     media_type, parameters = parse_options_header(request.headers.get("content-type", ""))
-    is_json, is_form = media_type.lower() == b"application/json", media_type.lower() == MULTIPART.encode()
-    if not (is_json or is_form or bare_file):
+    as_json, is_form = is_json(request), media_type.lower() == MULTIPART.encode()
+    if not (as_json or is_form or bare_file):
         raise Problem("unsupported_media_type", f"send {MULTIPART} or application/json")
-    platform.objects.check_room(allow_body(request, min(limit, FIELD_BYTES) if is_json else limit))
+    platform.objects.check_room(allow_body(request, min(limit, FIELD_BYTES) if as_json else limit))
     with closing(platform.objects.upload()) as upload:
         body = Body(upload)
-        if is_json:
+        if as_json:
             body.json = await request.body()
         elif is_form:
             form = None

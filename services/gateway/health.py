@@ -1,4 +1,4 @@
-"""Probes and metrics. They need no key, and without the admin's they name no business."""
+"""The gateway's metrics, which include the ledger's. Without the admin key they name no business."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -8,13 +8,14 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from ..common import probes
 from ..common.ledger import businesses, lanes
 from ..common.ledger.states import STATES, counts
 from ..common.platform import Platform
-from ..common.problems import Problem, as_problem
 from .auth import ThePlatform, is_admin
 
 router = APIRouter(tags=["operations"])
+router.include_router(probes.health)
 
 
 class _LedgerCollector(Collector):
@@ -38,22 +39,6 @@ class _LedgerCollector(Collector):
                 for state, count in tally.items():
                     each.add_metric([name, state], count)
             yield each
-
-
-@router.get("/healthz")
-async def alive() -> dict[str, str]:
-    return {"status": "alive"}
-
-
-@router.get("/readyz")
-def ready(platform: ThePlatform) -> dict[str, str]:
-    """Models are loaded before the port opens. A full disk leaves it ready, so that jobs can be read and erased."""
-    try:
-        with platform.ledger.read() as tx:
-            lanes.held_by(tx, 0)
-    except Exception as error:
-        raise Problem("not_ready", f"the ledger cannot be read: {as_problem(error).detail}") from error
-    return {"status": "ready"}
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse
 from pydantic import BaseModel
 
 from voxlane.audio import known_suffix
@@ -22,7 +21,8 @@ from ..common.platform import Platform
 from ..common.problems import Problem
 from . import submission, views
 from .auth import Manager, Reader, Submitter, ThePlatform
-from .forms import documented, read_body
+from .downloads import download
+from .forms import documented, is_json, read_body
 from .submission import Batch, JobRequest
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -31,6 +31,7 @@ Format = Literal["json", "text", "srt", "vtt"]
 MEDIA_TYPES = {"json": "application/json", "text": "text/plain", "srt": "text/plain", "vtt": "text/vtt"}
 LABEL_PREFIX = "metadata."
 MAX_WAIT_SECONDS = 300
+LOOK_EVERY_SECONDS = 10
 
 
 class JobPage(BaseModel):
@@ -53,7 +54,8 @@ async def submit_job(
     """Queue a recording. Once this answers, the job is on disk and will be finished."""
     if request.query_params:
         raise Problem("invalid_request", "options go in the body, not in the query string")
-    await run_in_threadpool(submission.check_open, platform, business, idempotency_key)
+    if not is_json(request):
+        await run_in_threadpool(submission.check_open, platform, business, idempotency_key)
     async with read_body(request, platform, platform.settings.max_upload, bare_file=False) as body:
 
         def accept() -> Record:
@@ -95,7 +97,7 @@ def erase_jobs(request: Request, platform: ThePlatform, business: Manager, batch
     def matching(tx: Transaction) -> Sequence[Record]:
         return jobs.search(tx, business.id, limit=erasure.BATCH, batch=batch, labelled=labelled)
 
-    return Erased(erased=erasure.erase(platform, matching))
+    return Erased(erased=erasure.erase(platform, business.id, matching))
 
 
 @router.get("/{job_id}")
@@ -115,17 +117,16 @@ def get_transcript(platform: ThePlatform, business: Reader, job_id: str, format:
     return Response(content, media_type=MEDIA_TYPES[format])
 
 
-@router.get(
-    "/{job_id}/audio", response_class=FileResponse, responses={200: {"content": {"application/octet-stream": {}}}}
-)
-def get_audio(platform: ThePlatform, business: Manager, job_id: str) -> FileResponse:
+@router.get("/{job_id}/audio", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}})
+def get_audio(request: Request, platform: ThePlatform, business: Manager, job_id: str) -> Response:
     """The recording as it was sent. It is not redacted, so it takes the scope `manage`."""
     with platform.ledger.read() as tx:
         job = jobs.get(tx, business.id, job_id)
     if not job.audio_key:
-        raise Problem("wrong_state", "the job's audio_url has not been fetched")
+        why = "a stream's audio is stored when it ends" if job.live else "the job's audio_url has not been fetched"
+        raise Problem("wrong_state", why)
     name = job.id + known_suffix(job.filename or "")
-    return FileResponse(platform.objects.path(job.audio_key), media_type="application/octet-stream", filename=name)
+    return download(request, platform.objects.open(job.audio_key), name)
 
 
 @router.post("/{job_id}/{action}")
@@ -140,7 +141,9 @@ def move_job(platform: ThePlatform, business: Manager, job_id: str, action: queu
 def erase_job(platform: ThePlatform, business: Manager, job_id: str) -> None:
     """Erase the audio, the text and all intermediates, also while the job runs."""
     if not erasure.erase(
-        platform, lambda tx: [job for job in [jobs.find(tx, job_id)] if job and job.business_id == business.id]
+        platform,
+        business.id,
+        lambda tx: [job for job in [jobs.find(tx, job_id)] if job and job.business_id == business.id],
     ):
         raise Problem("not_found", "no such job")
 
@@ -155,7 +158,7 @@ async def wait_for(platform: Platform, business: Record, job_id: str, seconds: f
     with platform.ledger.listen(job_id, lambda: loop.call_soon_threadsafe(changed.set)):
         while (job := await run_in_threadpool(look)).state in UNFINISHED and loop.time() < deadline:
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), deadline - loop.time())
+                await asyncio.wait_for(changed.wait(), min(LOOK_EVERY_SECONDS, deadline - loop.time()))
             changed.clear()
     return job
 
@@ -163,7 +166,7 @@ async def wait_for(platform: Platform, business: Record, job_id: str, seconds: f
 def stored_transcript(platform: Platform, business: Record, job_id: str) -> bytes:
     with platform.ledger.read() as tx:
         job = jobs.get(tx, business.id, job_id)
-    if job.state != "done":
+    if not job.transcript_key:
         raise Problem("wrong_state", f"the job is {job.state}, and has no transcript")
     try:
         return platform.objects.get(job.transcript_key)

@@ -18,9 +18,9 @@ from ..common.ledger import chores, jobs, resources
 from ..common.ledger.database import Record, Transaction
 from ..common.objects import new_key
 from ..common.options import NAME_PATTERN, Name, PhraseList, Strict, WeightedPhrase, to_phrases
+from ..common.phrases import PHRASES
 from ..common.platform import Platform
 from ..common.problems import Problem
-from ..decoder.searches import PHRASES
 from .auth import Manager, Reader, ThePlatform
 from .forms import FIELD_BYTES, Body, documented, read_body
 

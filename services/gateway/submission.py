@@ -28,7 +28,11 @@ LISTS = ("hotwords", "hotword_lists")
 OBJECTS = ("slots", "metadata")
 
 
-class JobRequest(Options, Inline):
+class Recognition(Options, Inline):
+    """What jobs and live streams can both ask for."""
+
+
+class JobRequest(Recognition):
     audio_url: Url | None = Field(None, description="https://… or s3://…, instead of a file.")
     priority: int = Field(0, ge=-1000, le=1000, description="Higher goes first, within the business.")
     batch: Batch | None = None
@@ -49,38 +53,43 @@ def accept(
     _check_sources(platform, business, request, body)
     fingerprint = hashlib.sha256(body.digest.digest() + request.model_dump_json().encode()).hexdigest()
     job_id = jobs.new_id()
-    with platform.ledger.write() as tx:
-        if earlier := _earlier(tx, business, idempotency_key, fingerprint):
-            return earlier
-        # Should the process die between storing the objects and recording the job, this removes them.
-        sweep = chores.add(tx, "sweep", f"jobs/{job_id}", business.id, jobs.LATE_SWEEP_SECONDS)
     values: dict[str, Any] = request.model_dump(include={"audio_url", "priority", "batch", "callback_url"})
     values |= {"id": job_id, "labels": request.metadata, "filename": body.filename or _last_name(request.audio_url)}
-    job = None
-    try:
-        if body.has_file:
-            values["audio_key"] = new_key("jobs", job_id, "audio")
-            body.upload.commit(values["audio_key"])
-        if request.hotwords or request.slots:
-            values["inline_key"] = new_key("jobs", job_id, "phrases")
-            platform.objects.put(
-                values["inline_key"], request.model_dump_json(include=set(Inline.model_fields)).encode()
-            )
+    values |= {"idempotency_key": idempotency_key, "fingerprint": fingerprint}
+    sweep = None
+    if body.has_file or request.hotwords or request.slots:
         with platform.ledger.write() as tx:
-            chores.remove(tx, sweep)
-            accepted = _earlier(tx, business, idempotency_key, fingerprint) or jobs.add(
-                tx,
-                business,
-                **values | _pin(tx, platform, business, request),
-                idempotency_key=idempotency_key,
-                fingerprint=fingerprint,
-            )
-        job = accepted
+            if earlier := _earlier(tx, business, idempotency_key, fingerprint):
+                return earlier
+            # Should the process die between storing the objects and recording the job, this removes them.
+            sweep = chores.add(tx, "sweep", f"jobs/{job_id}", business.id, jobs.LATE_SWEEP_SECONDS)
+    if body.has_file:
+        values["audio_key"] = new_key("jobs", job_id, "audio")
+        body.upload.commit(values["audio_key"])
+    values["inline_key"] = store_inline(platform, job_id, request)
+    unused = True
+    try:
+        with platform.ledger.write() as tx:
+            tx.lock_business(business.id, shared=True)
+            earlier = _earlier(tx, business, idempotency_key, fingerprint)
+            job = earlier or jobs.add(tx, business, **values | pin(tx, platform, business, request))
+            # From here the job may be recorded even if the commit seems to fail, so only the sweep may judge.
+            unused = bool(earlier)
+            if sweep and not earlier:
+                chores.remove(tx, sweep)
     finally:
-        if not (job and job.id == job_id):
+        if unused and sweep:
             platform.objects.delete(*platform.objects.keys("jobs", job_id))
     log.info("job accepted", extra={"job_id": job.id, "business": business.name})
     return job
+
+
+def store_inline(platform: Platform, job_id: str, request: Inline) -> str | None:
+    if not (request.hotwords or request.slots):
+        return None
+    key = new_key("jobs", job_id, "phrases")
+    platform.objects.put(key, request.model_dump_json(include=set(Inline.model_fields)).encode())
+    return key
 
 
 def _last_name(url: str | None) -> str | None:
@@ -106,7 +115,7 @@ def _earlier(tx: Transaction, business: Record, idempotency_key: str | None, fin
     return job
 
 
-def _pin(tx: Transaction, platform: Platform, business: Record, request: JobRequest) -> dict[str, Any]:
+def pin(tx: Transaction, platform: Platform, business: Record, request: Recognition) -> dict[str, Any]:
     """The job's options, and today's version of everything that they name."""
     enforced = Options(**business.enforced)
     options = settle(Options(**business.defaults), request, enforced)
@@ -118,13 +127,13 @@ def _pin(tx: Transaction, platform: Platform, business: Record, request: JobRequ
         if not (lm and slot.upper() in lm.details["slots"]):
             raise Problem("invalid_request", f"slot {slot} needs a language model whose text holds ${slot.upper()}")
 
-    def pin(resource: Record) -> dict[str, Any]:
+    def version(resource: Record) -> dict[str, Any]:
         return {"name": resource.name, "version": resource.version, "key": resource.key}
 
     lists = [
-        pin(resources.current(tx, business.id, "hotword list", name))
+        version(resources.current(tx, business.id, "hotword list", name))
         | {"enforced": name in (enforced.hotword_lists or [])}
         for name in options.hotword_lists or []
     ]
-    pins = {"model": asdict(model), "lm": pin(lm) if lm else None, "hotword_lists": lists}
+    pins = {"model": asdict(model), "lm": version(lm) if lm else None, "hotword_lists": lists}
     return {"options": options.model_dump() | {"model": model.name}, "pins": pins}

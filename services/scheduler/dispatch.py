@@ -1,73 +1,114 @@
 """Giving lanes to waiting jobs."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
-from ..common.ledger import attempts, jobs, lanes, schema
-from ..common.ledger.database import Record, Transaction
-from ..common.ledger.states import move
+from ..common.ledger import attempts, jobs, lanes, schema, states
+from ..common.ledger.database import SCHEDULER, Record, Transaction
+from ..common.messages import Message
+from ..common.settings import Settings
+
+MOST_AT_ONCE = 1000  # keeps a transaction short; starting any job wakes the scheduler again
+
+_job, _business = schema.jobs.c, schema.businesses.c
+_NEXT_JOBS = (
+    select(*_job["seq", "id", "business_id", "state", "attempt", "attempts", "created_at", "started_at", "part_count"])
+    .where(_job.business_id == bindparam("business"), _job.state == "queued")
+    .order_by(_job.priority.desc(), _job.seq)
+    .limit(bindparam("most"))
+    .with_for_update(skip_locked=True)
+)
+_DUE = (
+    select(_job.seq, _job.business_id, _job.state)
+    .where(_job.retry_at <= bindparam("now"))
+    .order_by(_job.retry_at)
+    .limit(MOST_AT_ONCE)
+    .with_for_update(skip_locked=True)
+)
+_QUOTAS = select(_business.id, _business.name, _business.lanes, _business.ceiling, _business.served_at)
+_SERVED = update(schema.businesses).where(_business.id == bindparam("business"))
 
 
-def dispatch(tx: Transaction) -> None:
+def dispatch(tx: Transaction, settings: Settings) -> list[Message]:
     """Start jobs until no business with one waiting has a right to a lane, or room to borrow one that is idle.
 
     The business that holds the smallest part of its quota goes first, and of equals the one served longest ago.
+    Returns the first message of each job that it started.
     """
-    _requeue_due(tx)
-    table, tallies = schema.businesses, schema.tallies
-    queued = select(tallies.c.business_id).where(tallies.c.state == "queued", tallies.c.jobs > 0)
-    waiting = {business.id: business for business in tx.all(select(table).where(table.c.id.in_(queued)))}
-    if not waiting:
-        return
-    every = lanes.every(tx)
-    held = Counter(lane.holder_id for lane in every)
-    free = [lane for lane in every if lane.online and lane.job_id is None]
-    turn = {business.id: (business.served_at, 0) for business in waiting.values()}
-    while waiting:
-        business = min(waiting.values(), key=lambda b: (_share(held[b.id], b.lanes), turn[b.id]))
-        entitled = held[business.id] < business.lanes
-        may_borrow = free and held[business.id] < (business.ceiling or business.lanes)
-        job = _next_job(tx, business.id) if entitled or may_borrow else None
-        if job and not free and (recalled := _recall(tx)):
-            held[recalled.holder_id] -= 1
-            free.append(recalled)
-        if not (job and free):
+    tx.lock(SCHEDULER)
+    if due := tx.all(_DUE, {"now": tx.now}):
+        states.move_each(tx, "queued", *((job, {}) for job in due))
+    if not (owners := states.with_queued_jobs(tx)):
+        return []
+    quotas = {business.id: business for business in tx.all(_QUOTAS)}
+    room = _Room(lanes.every(tx), quotas)
+    waiting = {owner: _queue(tx, quotas[owner], room) for owner in owners}
+    turn = {owner: (quotas[owner].served_at, 0) for owner in owners}
+    takings: list[tuple[Record, Record, str]] = []
+    while waiting and len(takings) < MOST_AT_ONCE:
+        business = quotas[min(waiting, key=lambda owner: (room.share(owner), turn[owner]))]
+        job = next(waiting[business.id], None) if room.allows(business) else None
+        if job and (lane := room.take(tx, business)):
+            takings.append((job, lane, settings.pool_of(business.name)))
+            turn[business.id] = (tx.now, len(takings))
+        else:
             del waiting[business.id]
-            continue
-        lane = next((lane for lane in free if lane.owner_id == business.id), free[-1])
-        free.remove(lane)
-        if attempts.start(tx, job, lane):
-            held[business.id] += 1
-            turn[business.id] = (tx.now, held.total())
-            tx.run(update(table).where(table.c.id == business.id).values(served_at=tx.now))
+    if takings:
+        attempts.start(tx, takings)
+        tx.run(_SERVED, [{"business": owner, "served_at": tx.now} for owner in owners if turn[owner][1]])
+    return [Message("audio", job.business_id, job.id, job.attempt + 1, pool=pool) for job, _, pool in takings]
 
 
-def _share(held: int, quota: int) -> float:
-    """Under 1 exactly when the business is entitled to another lane."""
-    return held / quota if quota else 1 + held
+class _Room:
+    """The lanes as they will be once the jobs chosen so far have started."""
+
+    def __init__(self, every: Sequence[Record], quotas: dict[int, Record]) -> None:
+        self._quotas = quotas
+        self._held = Counter(lane.holder_id for lane in every)
+        self._free: dict[int, list[Record]] = {}  # by owner
+        self._busy: dict[int, list[Record]] = defaultdict(list)  # by holder
+        for lane in every:
+            if lane.online:
+                (self._busy[lane.holder_id] if lane.job_id else self._free.setdefault(lane.owner_id, [])).append(lane)
+
+    def share(self, business_id: int) -> float:
+        """Under 1 exactly when the business is entitled to another lane."""
+        held, quota = self._held[business_id], self._quotas[business_id].lanes
+        return float(held / quota if quota else 1 + held)
+
+    def allows(self, business: Record) -> int:
+        """The most lanes that the business could still be given."""
+        held, idle = self._held[business.id], sum(map(len, self._free.values()))
+        return int(max(0, business.lanes - held, min(idle, (business.ceiling or business.lanes) - held)))
+
+    def take(self, tx: Transaction, business: Record) -> Record | None:
+        lane: Record | None
+        if self._free:
+            owner = business.id if business.id in self._free else next(reversed(self._free))
+            lane = self._free[owner].pop(0)
+            if not self._free[owner]:
+                del self._free[owner]
+        else:
+            lane = self._recall(tx)
+        self._held[business.id] += bool(lane)
+        return lane
+
+    def _recall(self, tx: Transaction) -> Record | None:
+        """Take back a lent lane, from the business furthest over its quota. Its newest job waits again, parts kept."""
+        excess = {holder: len(busy) - self._quotas[holder].lanes for holder, busy in self._busy.items()}
+        lent = (lane for holder, busy in self._busy.items() if excess[holder] > 0 for lane in busy)
+        lane = max(lent, key=lambda lane: (excess[lane.holder_id], lane.acquired_at), default=None)
+        job = lane and jobs.find(tx, lane.job_id, wait=False)
+        if not (lane and job and job.state == "running"):  # it is ending, which will wake the scheduler again
+            return None
+        attempts.end(tx, job, "queued", "lane_recalled")
+        self._busy[lane.holder_id].remove(lane)
+        self._held[lane.holder_id] -= 1
+        return lane
 
 
-def _next_job(tx: Transaction, business_id: int) -> Record | None:
-    job = schema.jobs.c
-    queued = select(schema.jobs).where(job.business_id == business_id, job.state == "queued")
-    return tx.first(queued.order_by(job.priority.desc(), job.seq).limit(1))
-
-
-def _requeue_due(tx: Transaction) -> None:
-    job = schema.jobs.c
-    for seq, business_id in tx.all(select(job.seq, job.business_id).where(job.retry_at <= tx.now)):
-        move(tx, business_id, job.seq == seq, "retrying", "queued")
-
-
-def _recall(tx: Transaction) -> Record | None:
-    """Take back a lent lane, from the business furthest over its quota. Its newest job waits again, parts kept."""
-    quotas = {row.id: row.lanes for row in tx.all(select(schema.businesses.c.id, schema.businesses.c.lanes))}
-    busy: Sequence[Record] = [lane for lane in lanes.every(tx) if lane.online and lane.job_id]
-    held = Counter(lane.holder_id for lane in busy)
-    lent = [lane for lane in busy if held[lane.holder_id] > quotas[lane.holder_id]]
-    lane = max(lent, key=lambda lane: (held[lane.holder_id] - quotas[lane.holder_id], lane.acquired_at), default=None)
-    if lane:
-        attempts.end(tx, jobs.get(tx, lane.holder_id, lane.job_id), "queued", "lane_recalled")
-    return lane
+def _queue(tx: Transaction, business: Record, room: _Room) -> Iterator[Record]:
+    """A generator, so that nothing is read for a business whose turn never comes."""
+    yield from tx.all(_NEXT_JOBS, {"business": business.id, "most": min(room.allows(business), MOST_AT_ONCE)})

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import httpx2
@@ -11,9 +11,11 @@ from sqlalchemy import update
 
 from ..common import outbound
 from ..common.ledger import businesses, schema
+from ..common.ledger.businesses import S3Source
 from ..common.ledger.database import Record, Transaction
 from ..common.objects import new_key
 from ..common.problems import Problem
+from ..common.settings import Addressing
 from ..common.worker import Work
 
 TIMEOUT_SECONDS = 30
@@ -81,9 +83,16 @@ def _from_s3(work: Work) -> Iterator[bytes]:
     from botocore.exceptions import BotoCoreError, ClientError
 
     with work.platform.ledger.read() as tx:  # the grant may have been withdrawn since the job was accepted
-        bucket, key = s3_location(work.job.audio_url, businesses.numbered(tx, work.job.business_id).s3_prefixes)
+        business = businesses.numbered(tx, work.job.business_id)
+    bucket, key = s3_location(work.job.audio_url, business.s3_prefixes)
+    settings = work.platform.settings
+    if source := business.s3_source and S3Source(**business.s3_source):
+        account = {"aws_access_key_id": source.access_key_id, "aws_secret_access_key": source.secret_access_key}
+        client = _s3(source.endpoint, source.addressing, region_name=source.region, **account)
+    else:
+        client = _s3(settings.s3_endpoint, settings.s3_addressing)
     try:
-        with closing(_s3().get_object(Bucket=bucket, Key=key)["Body"]) as body:
+        with closing(client.get_object(Bucket=bucket, Key=key)["Body"]) as body:
             yield from body.iter_chunks(CHUNK_BYTES)
     except ClientError as error:
         raise _refusal(error.response["ResponseMetadata"]["HTTPStatusCode"]) from error
@@ -91,9 +100,8 @@ def _from_s3(work: Work) -> Iterator[bytes]:
         raise _unreachable(error) from error
 
 
-@cache
-def _s3() -> Any:
-    """The operator's credentials and endpoint, from the usual AWS_* settings."""
-    import boto3
+@lru_cache(maxsize=256)
+def _s3(endpoint: str | None, addressing: Addressing, **account: str) -> Any:
+    from ..common.s3 import connect
 
-    return boto3.Session().client("s3")
+    return connect(endpoint, addressing, **account)

@@ -1,20 +1,19 @@
 import errno
 import os
 import random
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-import pytest
 from fastapi.testclient import TestClient
 from voxlane.services.common.objects import Upload
 from voxlane.services.common.settings import Settings
 from voxlane.services.gateway.app import create_app
 from voxlane.services.server import open_platform, run_services
 
-from tests.servers import ADMIN_KEY, Server, free_port, until
+from tests.servers import ADMIN_KEY, Server, until
+from tests.stack.infrastructure import AWS, SECRET
 
 
 def test_killing_the_server_loses_and_repeats_nothing(tmp_path, tiny_model, clip, long_call, site, run_cli):
@@ -84,43 +83,31 @@ def test_generated_requests_meet_no_server_error(tmp_path, tiny_model):
         assert not [line for line in server.log_lines() if line["level"] == "ERROR"]
 
 
-@pytest.fixture
-def minio(tmp_path, unavailable):
-    """The AWS settings of a MinIO server, which comes from PATH or from conda-forge."""
-    prefix = Path(sys.prefix) / "minio"
-    program = Path(shutil.which("minio") or prefix / "bin" / "minio")
-    if not program.exists() and shutil.which("micromamba"):
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "minio-server"], check=False)
-    if not program.exists():
-        unavailable("needs minio on PATH, or micromamba to install it")
-    address, secret = f"127.0.0.1:{free_port()}", "only-for-tests"
-    settings = {"MINIO_ROOT_USER": secret, "MINIO_ROOT_PASSWORD": secret}
-    settings |= dict.fromkeys(("MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"), "off")
-    command = [program, "server", "--quiet", "--address", address, "--certs-dir", tmp_path / "certs", tmp_path / "s3"]
-    with subprocess.Popen(command, env=os.environ | settings) as process:
-        yield {
-            "AWS_ENDPOINT_URL": f"http://{address}",
-            "AWS_ACCESS_KEY_ID": secret,
-            "AWS_SECRET_ACCESS_KEY": secret,
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_MAX_ATTEMPTS": "10",
-        }
-        process.kill()
-
-
-def test_audio_comes_from_granted_s3_folders_only(tmp_path, tiny_model, clip, minio, monkeypatch):
-    import boto3
-
-    for name, value in minio.items():
-        monkeypatch.setenv(name, value)
-    s3 = boto3.Session().client("s3", endpoint_url=minio["AWS_ENDPOINT_URL"])
-    s3.create_bucket(Bucket="calls")
-    for key in ("ours/通话 1.wav", "theirs/a.wav"):
-        s3.put_object(Bucket="calls", Key=key, Body=clip)
-    with Server(tmp_path / "data", tiny_model) as server:
+def test_audio_comes_from_granted_s3_folders_only(tmp_path, tiny_model, clip, infrastructure):
+    with infrastructure.s3() as s3:
+        s3.create_bucket(Bucket="calls")
+        for key in ("ours/通话 1.wav", "theirs/a.wav"):
+            s3.put_object(Bucket="calls", Key=key, Body=clip)
+    endpoint = infrastructure["minio"].url
+    with Server(tmp_path / "data", tiny_model, environment=AWS | {"AWS_ENDPOINT_URL": endpoint}) as server:
         business = server.business(s3_prefixes=["s3://calls/ours"])
-        assert "北京" in business.client.result(business.client.submit(audio_url="s3://calls/ours/通话 1.wav")).text
+
+        def error_of(name):
+            job = business.client.job(business.client.submit(audio_url=f"s3://calls/ours/{name}"), wait=60)
+            assert len(job["attempts"]) == 1
+            return job["error"] and job["error"]["detail"]
+
+        assert (error_of("通话 1.wav"), error_of("none.wav")) == (None, "audio_url answered with status 404")
         assert business.post("/v1/jobs", json={"audio_url": "s3://calls/theirs/a.wav"}).status_code == 403
-        missing = business.client.job(business.client.submit(audio_url="s3://calls/ours/none.wav"), wait=60)
-        assert (missing["error"]["code"], len(missing["attempts"])) == ("audio_unavailable", 1)
+
+        account = {"endpoint": endpoint, "access_key_id": SECRET, "secret_access_key": "not-the-secret"}
+        business = server.business(s3_prefixes=["s3://calls/ours"], s3_source=account)
+        assert "403" in error_of("通话 1.wav"), "a business with an account of its own never has the server's"
+        shown = server.change(business, s3_source=account | {"secret_access_key": SECRET}).json()["s3_source"]
+        assert (
+            shown["secret_access_key"]
+            == business.get("/v1/business").json()["s3_source"]["secret_access_key"]
+            != SECRET
+        )
+        server.change(business, s3_source=shown, lanes=3)
+        assert error_of("通话 1.wav") is None

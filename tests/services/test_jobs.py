@@ -63,7 +63,7 @@ def test_a_job_shows_its_history_and_leaves_only_audio_and_text(server, business
     until(lambda: len(server.objects(job["id"])) == 2)
     logged = [line for line in server.log_lines() if line.get("job_id") == job["id"]]
     assert {line["message"] for line in logged} == {"job accepted", "attempt started", "attempt ended"}
-    assert not any(secret in server.log.read_text() for secret in (business.key, "北京", json.dumps("北京")[1:-1]))
+    assert not any(secret in str(server.log_lines()) for secret in (business.key, "北京"))
 
 
 def test_silence_is_done_and_bad_audio_fails_at_once(business):

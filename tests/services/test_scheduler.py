@@ -10,12 +10,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 from sqlalchemy import delete, select, text
 from voxlane.services.common.bus import LocalBus
 from voxlane.services.common.ledger import attempts, businesses, jobs, lanes, queues, schema, states
 from voxlane.services.common.ledger.businesses import Terms
-from voxlane.services.common.ledger.database import Ledger
+from voxlane.services.common.ledger.postgres import PostgresLedger
+from voxlane.services.common.ledger.sqlite import SqliteLedger
 from voxlane.services.common.messages import Message
 from voxlane.services.common.platform import Platform
 from voxlane.services.common.problems import Problem
@@ -30,12 +31,21 @@ SETTINGS = Settings(lease_seconds=60, max_attempts=3)
 
 
 class World:
-    def __init__(self):
+    """On SQLite, or on the PostgreSQL database at `url`."""
+
+    def __init__(self, url=None):
         self.now = 1e9
         self.folder = Path(tempfile.mkdtemp())
-        self.ledger = Ledger(self.folder, lambda: self.now)
+        self.ledger = PostgresLedger(url, 60, self.clock) if url else SqliteLedger(self.folder, self.clock)
+        self.ledger.migrate()
+
+    def clock(self):
+        return self.now
 
     def close(self):
+        with self.ledger.write() as tx:
+            for table in schema.metadata.tables.values():
+                tx.run(delete(table))
         self.ledger.close()
         shutil.rmtree(self.folder)
 
@@ -46,7 +56,7 @@ class World:
 
     def rows(self, table):
         with self.ledger.read() as tx:
-            return tx.all(select(table))
+            return tx.all(select(table).order_by(*table.primary_key))
 
     def business(self, name, waiting=0, **terms):
         business = self.do(businesses.add, name, Terms(**terms))
@@ -58,10 +68,11 @@ class World:
         return self.do(jobs.add, business, id=jobs.new_id(), duration=1, callback_url="x", **values)
 
     def dispatch(self):
-        self.do(dispatch)
-        for lane in self.rows(schema.lanes):
-            self.do(lanes.mark_announced, lane.job_id, lane.attempt)
+        self.do(lanes.touch, [(message.job_id, message.attempt) for message in self.do(dispatch, SETTINGS)])
         return self.running()
+
+    def repair(self, reached=None):
+        return self.do(repair, SETTINGS, {"shared": reached or self.now})
 
     def running(self):
         return [job for job in self.rows(schema.jobs) if job.state == "running"]
@@ -73,9 +84,14 @@ class World:
         return [(lane.online, lane.job_id is not None) for lane in self.rows(schema.lanes)]
 
 
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def url(request, infrastructure):
+    return infrastructure.database() if request.param == "postgresql" else None
+
+
 @pytest.fixture
-def world():
-    yield (made := World())
+def world(url):
+    yield (made := World(url))
     made.close()
 
 
@@ -91,7 +107,8 @@ def test_a_lane_being_acquired_is_not_running(world):
     business = world.business("a", waiting=1, lanes=1)
     (seen_free,) = world.rows(schema.lanes)
     (first,) = world.dispatch()
-    assert not world.do(attempts.start, world.submit(business), seen_free)
+    with pytest.raises(lanes.LaneTaken):
+        world.do(attempts.start, [(world.submit(business), seen_free, "shared")])
     assert world.running() == [first]
 
 
@@ -108,10 +125,10 @@ def test_a_running_lane_that_sleeps_is_reclaimed(world):
     awake, asleep = world.dispatch()
     sent_at = world.now
     world.now += 61
-    world.do(repair, SETTINGS, sent_at)
+    world.repair(sent_at)
     assert len(world.running()) == 2, "waiting in a backed-up topic is not sleeping"
-    world.do(lanes.touch, awake.id, awake.attempt)
-    world.do(repair, SETTINGS, None)
+    world.do(lanes.touch, [(awake.id, awake.attempt)])
+    world.repair()
     assert (world.running(), world.do(jobs.find, asleep.id).state) == ([awake], "retrying")
 
 
@@ -119,7 +136,7 @@ def test_free_plus_running_equals_the_total_and_lost_lanes_are_restored(world):
     world.business("a", waiting=1, lanes=3)
     (job,) = world.dispatch()
     world.do(lambda tx: tx.run(delete(schema.lanes).where(schema.lanes.c.number < 2)))
-    world.do(repair, SETTINGS, None)
+    world.repair()
     world.now += 2
     assert [(again.id, again.attempt) for again in world.dispatch()] == [(job.id, 2)]
     assert sorted(world.lanes()) == [(True, False), (True, False), (True, True)]
@@ -145,29 +162,29 @@ def test_retries_wait_longer_each_time_and_then_stop(world):
     assert job.state == "failed"
 
 
-def test_businesses_take_turns_on_the_bus():
-    bus, order = LocalBus(), []
-    for business in (1, 1, 1, 2):
-        bus.send(Message("speech", business, "job", 1))
-    for _ in range(4):
-        with bus.receive("speech", 9) as message:
-            order.append(message.business_id)
-    assert (order, bus.oldest_waiting()) == ([1, 2, 1, 1], None)
+def test_a_first_message_that_a_scheduler_died_before_sending_is_sent_by_another(world):
+    world.business("a", waiting=1)
+    unsent = world.do(dispatch, SETTINGS)
+    assert world.repair() == []
+    world.now += 61
+    assert (world.repair(), len(world.running())) == (unsent, 1)
 
 
 def test_the_migrations_make_the_schema_and_a_newer_ledger_is_refused(world):
     assert world.do(lambda tx: compare_metadata(MigrationContext.configure(tx.connection), schema.metadata)) == []
+    head = world.do(lambda tx: tx.run(text("SELECT version_num FROM alembic_version")).scalar())
     world.do(lambda tx: tx.run(text("UPDATE alembic_version SET version_num = '9999'")))
     with pytest.raises(InputError, match="newer voxlane"):
-        Ledger(world.folder)
+        world.ledger.migrate()
+    world.do(lambda tx: tx.run(text("UPDATE alembic_version SET version_num = :head"), {"head": head}))
 
 
 class Scheduling(RuleBasedStateMachine):
     """Any order of requests, faults and late workers. The scheduler steps after each."""
 
-    def __init__(self):
+    def __init__(self, url):
         super().__init__()
-        self.world = World()
+        self.world = World(url)
         self.owners = [self.world.business(f"b{n}", 2, lanes=n, ceiling=2 * n + 1) for n in range(3)]
         self.platform = Platform(SETTINGS, self.world.ledger, LocalBus(), None, None)
         self.started = []  # every attempt there has ever been
@@ -227,7 +244,7 @@ class Scheduling(RuleBasedStateMachine):
         self.world.now += seconds
         if lose:
             self.world.do(lambda tx: tx.run(delete(schema.lanes).where(schema.lanes.c.number == 0)))
-        self.world.do(repair, SETTINGS, None)
+        self.world.repair()
 
     @invariant()
     def lanes_and_jobs_agree(self):
@@ -253,5 +270,6 @@ class Scheduling(RuleBasedStateMachine):
         assert all((job.state == "done") == (job.id in usage) for job in every)
 
 
-TestScheduling = Scheduling.TestCase
-TestScheduling.settings = settings(max_examples=30, stateful_step_count=30, phases=[Phase.generate])
+def test_any_order_of_events_keeps_lanes_and_jobs_in_agreement(url):
+    few = settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Scheduling(url), settings=few)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from voxlane.cli.business import business
+from voxlane.cli.cluster import cluster, run
 from voxlane.cli.eval import evaluate
 from voxlane.cli.live import live
 from voxlane.cli.lm import lm
@@ -27,7 +28,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[transcribe, evaluate, model, lm, punct, serve, business, submit, live, simulate],
+    commands=[transcribe, evaluate, model, lm, punct, serve, run, cluster, business, submit, live, simulate],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(package_name="voxlane", prog_name="voxlane")

@@ -1,4 +1,4 @@
-"""`voxlane model`: import and list acoustic models."""
+"""`voxlane model`: import, publish and list acoustic models."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from voxlane.cli.cluster import ledger_and_store
 from voxlane.cli.recognition import PATH
+from voxlane.cli.serve import named_models
 
 if TYPE_CHECKING:
     from voxlane.acoustic.card import Precision
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.group()
 def model() -> None:
-    """Import and list acoustic models."""
+    """Import, publish and list acoustic models."""
 
 
 @model.command("import")
@@ -32,6 +34,33 @@ def import_(source: str, out: Path, checkpoint: Path | None, precision: Precisio
 
     import_model(source, out, checkpoint=checkpoint, precision=precision, progress=True)
     click.echo(_describe(out))
+
+
+@model.command()
+@click.argument("models", nargs=-1, required=True, metavar="[NAME=]MODEL...")
+@click.option(
+    "--precision", type=click.Choice(["int8", "fp16"]), default="int8", help="For a GPU, fp16. [default: int8]"
+)
+def publish(models: tuple[str, ...], precision: Precision) -> None:
+    """Make these the models that a cluster serves. The first is the default.
+
+    A folder that is already imported is published as it is.
+    """
+    from voxlane.acoustic.card import FILE_NAME
+    from voxlane.acoustic.store import import_model, locate
+
+    with ledger_and_store() as (ledger, objects):
+        from voxlane.services.cluster.models import publish
+
+        folders = {}
+        for number, (name, source) in enumerate(named_models(models).items()):
+            if precision == "int8" or (Path(source) / FILE_NAME).is_file():
+                folders[name] = locate(source, progress=True)
+            else:
+                folders[name] = objects.scratch / str(number)
+                import_model(source, folders[name], precision=precision, progress=True)
+        for served in publish(ledger, objects, folders):
+            click.echo(f"{served.name}: version {served.version}")
 
 
 @model.command("list")

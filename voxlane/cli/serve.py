@@ -26,10 +26,14 @@ def serve(models: tuple[str, ...], data: Path | None, host: str, port: int, thre
     from voxlane.services import server
     from voxlane.services.common.settings import read_settings
 
+    server.serve(read_settings(data=data, threads=threads), named_models(models), host, port)
+
+
+def named_models(models: tuple[str, ...]) -> dict[str, str]:
     named = dict(map(_named, models))
     if len(named) < len(models):
         raise InputError("two models have one name: give each as NAME=MODEL")
-    server.serve(read_settings(data=data, threads=threads), named, host, port)
+    return named
 
 
 def _named(model: str) -> tuple[str, str]:

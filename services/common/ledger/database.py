@@ -1,89 +1,110 @@
-"""Transactions on the ledger, and waking those who wait for what they change."""
+"""Transactions on the ledger, and waking those who wait for what they change. Its two forms fill in the rest."""
 
+import hashlib
+import random
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, CursorResult, Executable, Row, create_engine, event
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import BigInteger, Connection, CursorResult, Engine, Executable, Row, bindparam, func, select, update
 
 from voxlane.errors import InputError
 
+from .schema import STATES, TALLY_SHARDS, tallies
+
 Record = Row[*tuple[Any, ...]]
+Values = Mapping[str, Any]
 
 SCHEDULER = "scheduler"  # the other things to wait for are a job's id and a kind of chore
+
+# Statements that every job runs are built once, here and in the other modules: building costs more than running.
+_LOCK = select(func.pg_advisory_xact_lock(bindparam("number", type_=BigInteger)))
+_SHARE = select(func.pg_advisory_xact_lock_shared(bindparam("number", type_=BigInteger)))
+_TALLY = (
+    update(tallies)
+    .where(tallies.c.business_id == bindparam("business"), tallies.c.shard == bindparam("which"))
+    .values({state: tallies.c[state] + bindparam(f"more_{state}") for state in STATES})
+)
 
 
 @dataclass
 class Transaction:
     connection: Connection
     now: float
+    writing: bool = False
     wakes: set[str] = field(default_factory=set)
+    # Changes to each business's count of jobs by state. They are written last, so that their rows are locked briefly.
+    tallies: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     # Logging and counting, which must not happen for a change that is rolled back.
     afterwards: list[Callable[[], object]] = field(default_factory=list)
+    _locks: set[tuple[str, bool]] = field(default_factory=set)
 
-    def run(self, statement: Executable) -> CursorResult[*tuple[Any, ...]]:
-        return self.connection.execute(statement)
+    def run(
+        self, statement: Executable, values: Values | Sequence[Values] | None = None
+    ) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, values)
 
-    def all(self, statement: Executable) -> Sequence[Record]:
-        return self.run(statement).all()
+    def all(self, statement: Executable, values: Values | None = None) -> Sequence[Record]:
+        return self.run(statement, values).all()
 
-    def first(self, statement: Executable) -> Record | None:
-        return self.run(statement).first()
+    def first(self, statement: Executable, values: Values | None = None) -> Record | None:
+        return self.run(statement, values).first()
+
+    def lock(self, name: str, *, shared: bool = False) -> None:
+        """Take turns with others who lock `name`, until the commit. Lock names before rows. SQLite has one writer."""
+        if self.connection.dialect.name == "postgresql" and (name, shared) not in self._locks:
+            self._locks.add((name, shared))
+            number = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+            self.run(_SHARE if shared else _LOCK, {"number": number})
+
+    def lock_business(self, business_id: int, *, shared: bool = False) -> None:
+        """Submissions share this. What changes many of a business's jobs, or what they may pin, takes it alone."""
+        self.lock(f"business {business_id}", shared=shared)
 
 
-class Ledger:
-    """SQLite. Write transactions take turns, so what one reads stays true until it commits."""
-
-    def __init__(self, folder: Path, clock: Callable[[], float] = time.time) -> None:
-        try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{folder}: {error.strerror}") from error
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(folder / "ledger.sqlite")),
-            connect_args={"timeout": 60, "isolation_level": None},
-            hide_parameters=True,
-            pool_size=16,
-            max_overflow=-1,
-        )
-        event.listen(self._engine, "connect", _configure)
+class Ledger(ABC):
+    def __init__(self, engine: Engine, clock: Callable[[], float] = time.time) -> None:
+        self._engine = engine
         self._clock = clock
-        self._writing = threading.Lock()  # SQLite's own lock would be polled for, with sleeps
         self._listening = threading.Lock()
         self._listeners: dict[str, set[Callable[[], object]]] = defaultdict(set)
-        self._migrate()
 
     def close(self) -> None:
         self._engine.dispose()
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN")
+        """Sees the ledger as it was at one moment."""
+        with self._begin(writing=False, durable=False) as connection:
             yield Transaction(connection, self._clock())
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
-        with self._writing, self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            tx = Transaction(connection, self._clock())
+    def write(self, *, durable: bool = True) -> Iterator[Transaction]:
+        """What it reads may change before it commits, unless locked. A power cut may undo one that is not `durable`."""
+        with self._begin(writing=True, durable=durable) as connection:
+            tx = Transaction(connection, self._clock(), writing=True)
             yield tx
-        with self._listening:
-            listeners = [listener for name in tx.wakes for listener in self._listeners.get(name, ())]
-        for action in (*listeners, *tx.afterwards):
+            for business_id, changes in sorted(tx.tallies.items()):
+                row = {"business": business_id, "which": random.randrange(TALLY_SHARDS)}
+                tx.run(_TALLY, row | {f"more_{state}": changes[state] for state in STATES})
+        if tx.wakes:
+            self._announce(tx.wakes)
+        for action in tx.afterwards:
             action()
 
     @contextmanager
     def listen(self, name: str, listener: Callable[[], object]) -> Iterator[None]:
-        """Only changes made by this process are heard, so a listener also looks for itself from time to time."""
+        """A change can go unheard, so a listener also looks for itself from time to time."""
         with self._listening:
             self._listeners[name].add(listener)
         try:
@@ -94,22 +115,43 @@ class Ledger:
                 if not self._listeners[name]:
                     del self._listeners[name]
 
-    def scrub(self) -> None:
-        """Deleted rows are overwritten in the database file. This drops their copies in the write-ahead log."""
-        with self._writing, self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    def migrate(self, revision: str = "head") -> None:
         with self.write() as tx:
-            config.attributes["connection"] = tx.connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise InputError(f"the ledger was written by a newer voxlane ({error})") from error
+            tx.lock("migration")
+            self._is_current(tx)
+            command.upgrade(_alembic(tx), revision)
+
+    def check_schema(self) -> None:
+        with self.read() as tx:
+            if not self._is_current(tx):
+                raise InputError("the ledger's tables are missing or old: run `voxlane cluster migrate`")
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Drop what copies of deleted rows the database can be made to drop now."""
+
+    @abstractmethod
+    def _begin(self, *, writing: bool, durable: bool) -> AbstractContextManager[Connection]: ...
+
+    def _announce(self, names: Collection[str]) -> None:
+        self._wake(names)
+
+    def _wake(self, names: Collection[str]) -> None:
+        with self._listening:
+            listeners = [listener for name in names for listener in self._listeners.get(name, ())]
+        for listener in listeners:
+            listener()
+
+    @staticmethod
+    def _is_current(tx: Transaction) -> bool:
+        known = [script.revision for script in ScriptDirectory.from_config(_alembic(tx)).walk_revisions()]
+        revision = MigrationContext.configure(tx.connection).get_current_revision()
+        if revision and revision not in known:
+            raise InputError(f"the ledger was written by a newer voxlane (revision {revision})")
+        return revision == known[0]
 
 
-def _configure(connection: Any, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _alembic(tx: Transaction) -> Config:
+    config = Config(attributes={"connection": tx.connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    return config

@@ -1,11 +1,12 @@
 """Adding, finding and erasing jobs. Everything here is confined to one business."""
 
+import hashlib
 import json
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import delete, exists, func, insert, select
+from sqlalchemy import bindparam, delete, exists, func, insert, select
 
 from ..problems import Problem
 from . import chores, lanes, schema
@@ -15,15 +16,23 @@ from .states import UNFINISHED, State, counts, tally
 
 # A worker that was busy with a job when it was erased may still write an object, and then be killed.
 LATE_SWEEP_SECONDS = 3600
+DIGEST_LENGTH = 128
+
+_FIND = select(jobs).where(jobs.c.id == bindparam("id"))
+_FIND_LOCKED = {wait: _FIND.with_for_update(skip_locked=not wait) for wait in (True, False)}
+_WITH_KEY = select(jobs).where(jobs.c.business_id == bindparam("business"), jobs.c.idempotency_key == bindparam("key"))
+_HELD = select(holds).where(holds.c.business_id == bindparam("business"), holds.c.batch.in_(["", bindparam("batch")]))
+_ADD, _ADD_LABEL = insert(jobs).returning(jobs), insert(labels)
 
 
 def new_id() -> str:
     return "job_" + secrets.token_hex(12)
 
 
-def label_text(value: object) -> str:
-    """As it is written in a query string."""
-    return value if isinstance(value, str) else json.dumps(value)
+def _indexed(value: object) -> str:
+    """A label as a query string has it. A long one is known by its digest: PostgreSQL indexes 2,704 bytes at most."""
+    text = value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) < DIGEST_LENGTH else hashlib.sha512(text.encode()).hexdigest()
 
 
 def check_backlog(tx: Transaction, business: Record) -> None:
@@ -32,24 +41,31 @@ def check_backlog(tx: Transaction, business: Record) -> None:
 
 
 def is_held(tx: Transaction, business_id: int, batch: str | None) -> bool:
-    return bool(tx.first(select(holds).where(holds.c.business_id == business_id, holds.c.batch.in_(["", batch or ""]))))
+    return bool(tx.first(_HELD, {"business": business_id, "batch": batch or ""}))
 
 
 def add(tx: Transaction, business: Record, **values: Any) -> Record:
+    tx.lock_business(business.id, shared=True)
     check_backlog(tx, business)
-    state: State = "paused" if is_held(tx, business.id, values.get("batch")) else "queued"
+    return insert_job(tx, business, "paused" if is_held(tx, business.id, values.get("batch")) else "queued", **values)
+
+
+def insert_job(tx: Transaction, business: Record, state: State, **values: Any) -> Record:
     row = values | {"business_id": business.id, "state": state, "created_at": tx.now}
-    job = tx.run(insert(jobs).values(row).returning(jobs)).one()
+    job = tx.run(_ADD, row).one()
     for name, value in job.labels.items():
-        tx.run(insert(labels).values(business_id=business.id, name=name, value=label_text(value), job_seq=job.seq))
+        tx.run(_ADD_LABEL, {"business_id": business.id, "name": name, "value": _indexed(value), "job_seq": job.seq})
     tally(tx, business.id, state, 1)
     tx.wakes.add(SCHEDULER)
     return job
 
 
-def find(tx: Transaction, job_id: str) -> Record | None:
-    """For the services. A business's requests use `get`."""
-    return tx.first(select(jobs).where(jobs.c.id == job_id))
+def find(tx: Transaction, job_id: str, *, wait: bool = True) -> Record | None:
+    """For the services. A business's requests use `get`.
+
+    A write transaction locks the job. Without `wait`, one that somebody else has locked is not found.
+    """
+    return tx.first(_FIND_LOCKED[wait] if tx.writing else _FIND, {"id": job_id})
 
 
 def get(tx: Transaction, business_id: int, job_id: str) -> Record:
@@ -62,7 +78,9 @@ def get(tx: Transaction, business_id: int, job_id: str) -> Record:
 def with_key(tx: Transaction, business_id: int, idempotency_key: str | None) -> Record | None:
     if idempotency_key is None:
         return None
-    return tx.first(select(jobs).where(jobs.c.business_id == business_id, jobs.c.idempotency_key == idempotency_key))
+    if tx.writing:
+        tx.lock(f"key {business_id} {idempotency_key}")
+    return tx.first(_WITH_KEY, {"business": business_id, "key": idempotency_key})
 
 
 def search(
@@ -79,7 +97,7 @@ def search(
     query, order = select(jobs).where(jobs.c.business_id == business_id), jobs.c.seq
     for index, (name, value) in enumerate((labelled or {}).items()):
         label = labels.alias()
-        match = (label.c.business_id == business_id, label.c.name == name, label.c.value == value)
+        match = (label.c.business_id == business_id, label.c.name == name, label.c.value == _indexed(value))
         if index:
             query = query.where(exists().where(*match, label.c.job_seq == jobs.c.seq))
         else:  # the first label's index drives the search
@@ -97,7 +115,7 @@ def finished_before(tx: Transaction, business_id: int, time: float, limit: int) 
 
 
 def erase(tx: Transaction, job: Record) -> None:
-    """Remove every row but the usage record. The caller then deletes the objects; if it dies first, a sweep does."""
+    """Remove a locked job's rows, except its usage. The caller deletes the objects; if it dies first, a sweep does."""
     if job.state == "running":
         lanes.release(tx, job.id, job.attempt)
     for table in (labels, parts, events):

@@ -46,6 +46,7 @@ def current(tx: Transaction, business_id: int, kind: Kind, name: str) -> Record:
 
 def add(tx: Transaction, resource_id: str, business_id: int, kind: Kind, name: str, details: dict[str, Any]) -> Record:
     """A new version, still to be published."""
+    tx.lock_business(business_id)
     latest = select(resources.c.version).where(_named(business_id, kind, name)).order_by(resources.c.version.desc())
     row = {"id": resource_id, "business_id": business_id, "kind": kind, "name": name, "details": details}
     row |= {"version": (tx.run(latest.limit(1)).scalar() or 0) + 1, "state": "building", "created_at": tx.now}
@@ -54,16 +55,20 @@ def add(tx: Transaction, resource_id: str, business_id: int, kind: Kind, name: s
 
 def settle(tx: Transaction, resource: Record, key: str | None, **details: Any) -> None:
     """With a key the version is ready, and becomes current unless a later one already is. Without, it has failed."""
+    tx.lock_business(resource.business_id)
     values = {"state": "ready" if key else "failed", "key": key, "details": resource.details | details}
-    tx.run(update(resources).where(resources.c.id == resource.id).values(values))
+    building = (resources.c.id == resource.id, resources.c.state == "building")
+    settled = tx.run(update(resources).where(*building).values(values)).rowcount
     same = _named(resource.business_id, resource.kind, resource.name)
-    if key and not tx.first(select(resources).where(same, resources.c.current, resources.c.version > resource.version)):
+    later = select(resources).where(same, resources.c.current, resources.c.version > resource.version)
+    if settled and key and not tx.first(later):
         tx.run(update(resources).where(same).values(current=resources.c.id == resource.id))
     chores.add(tx, "sweep", f"resources/{resource.id}", resource.business_id)
 
 
 def roll_back(tx: Transaction, business_id: int, kind: Kind, name: str, version: int | None) -> None:
     """To `version`, or to the last ready one before the current."""
+    tx.lock_business(business_id)
     known = versions(tx, business_id, kind, name)
     ready = [resource.version for resource in known if resource.state == "ready"]
     if version is None:
@@ -75,6 +80,7 @@ def roll_back(tx: Transaction, business_id: int, kind: Kind, name: str, version:
 
 
 def remove(tx: Transaction, business: Record, kind: Kind, name: str) -> None:
+    tx.lock_business(business.id)
     known = versions(tx, business.id, kind, name)
     for options in (business.defaults, business.enforced):
         if name in (options.get("hotword_lists") or [] if kind == "hotword list" else [options.get("lm")]):
