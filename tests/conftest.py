@@ -42,6 +42,18 @@ def tiny_model():
 
 
 @pytest.fixture(scope="session")
+def english_model():
+    """The folder of the real `en`, downloaded and imported once a run."""
+    from voxlane import ModelError
+    from voxlane.acoustic.store import locate
+
+    try:
+        return locate("en")
+    except ModelError as error:
+        raise Unavailable(str(error)) from error
+
+
+@pytest.fixture(scope="session")
 def speech_wav():
     """货拉拉搬家又快又好我们明天上午在北京见面, in the voice that the tiny model understands."""
     return WENET_MODELS / "expected" / "speech.wav"

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 
 from tests.sounds import EXAMPLES
-from voxlane import ModelError
-from voxlane.acoustic.store import locate
 from voxlane.evaluation.scoring import score
 
 ROOT = Path(__file__).parents[1]
@@ -42,11 +40,7 @@ def test_the_wheel_imports_a_wenet_package_and_transcribes_without_torch(install
     assert "北京" in installed("transcribe", speech_wav, "--model", "imported")
 
 
-def test_the_example_call_reads_as_a_dialogue(installed, unavailable):
-    try:
-        locate("en")
-    except ModelError as error:
-        unavailable(str(error))
+def test_the_example_call_reads_as_a_dialogue(installed, english_model):
     text = installed("transcribe", EXAMPLES / "call.opus", "--model", "en", "--hotwords", EXAMPLES / "hotwords.csv")
     speakers, turns = zip(*(line.split(": ", 1) for line in text.splitlines()), strict=True)
     assert speakers == ("Speaker 1", "Speaker 2") * 3 + ("Speaker 1",)

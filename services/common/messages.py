@@ -1,7 +1,9 @@
 """What travels between stages. A message carries keys: audio, encoder states and text lie in the object store."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
 
 from .settings import SHARED_POOL
 
@@ -21,4 +23,6 @@ class Message:
     key: str = ""
     acoustic_seconds: float = 0.0
     pool: str = SHARED_POOL
+    # It was sent before this worker was given its partition, so another may have died of it.
+    inherited: Annotated[bool, Field(exclude=True)] = False
     version: Literal[1] = 1

@@ -22,7 +22,7 @@ from .objects import new_key
 from .platform import Platform
 from .problems import Problem, as_problem
 
-MAX_DELIVERIES = 3
+MAX_DELIVERIES = 3  # after the first
 # A message is held this long for a server that is away, or has not started yet. Then the attempt fails.
 OUTAGE_SECONDS = 900
 
@@ -171,7 +171,7 @@ class _Workers:
                 chores.add(tx, "sweep", f"jobs/{message.job_id}", message.business_id)
                 return None
             lanes.touch(tx, [(job.id, job.attempt)])
-            if not counted and parts.count_delivery(tx, job, message) > MAX_DELIVERIES:
+            if message.inherited and not counted and parts.count_delivery(tx, job, message) > MAX_DELIVERIES:
                 attempts.fail_as_deadly(tx, job, self._platform.settings)
                 return None
             return job

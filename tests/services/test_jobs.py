@@ -58,6 +58,9 @@ def test_a_job_shows_its_history_and_leaves_only_audio_and_text(server, business
     assert set(job["stage_seconds"]) == {"vad", "acoustic", "decoder", "punct"}
     assert job["resources"]["model"].keys() == {"name", "version"}
     assert business.get(f"{path}/audio").content == clip
+    for asked, status, content in (("2-5", 206, clip[2:6]), ("-3", 206, clip[-3:]), ("9999999-", 416, b"")):
+        answer = business.get(f"{path}/audio", headers={"Range": f"bytes={asked}"})
+        assert (answer.status_code, answer.content) == (status, content)
     assert "北京" in business.get(f"{path}/transcript", params={"format": "srt"}).text
     assert business.get("/v1/usage").json()["audio_seconds"] == pytest.approx(4.97, abs=0.01)
     until(lambda: len(server.objects(job["id"])) == 2)

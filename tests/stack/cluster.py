@@ -22,9 +22,9 @@ VOXLANE = [sys.executable, "-m", "voxlane"]
 class Cluster(Api):
     """`cluster[name]` is a process. `add` starts one more of a service."""
 
-    def __init__(self, infrastructure, folder, *models, services=SERVICES, instances=1, **settings):
+    def __init__(self, infrastructure, folder, *models, services=SERVICES, instances=1, launcher=VOXLANE, **settings):
         self.infrastructure, self.data, self.models = infrastructure, folder, models
-        self.services, self.instances, self.processes = services, instances, {}
+        self.services, self.instances, self.launcher, self.processes = services, instances, launcher, {}
         self.triton_port = free_port()
         defaults = {"data": folder, "kafka_partitions": 4, "triton_address": f"127.0.0.1:{self.triton_port}"}
         super().__init__(**defaults | settings)
@@ -70,10 +70,10 @@ class Cluster(Api):
             command, self.data / "triton.out", lambda: answers(ready), environment
         ).start()
 
-    def add(self, service, name=None, *, port=None, launcher=VOXLANE, **settings):
+    def add(self, service, name=None, *, port=None, **settings):
         port, name = port or free_port(), name or service
         url, environment = f"http://127.0.0.1:{port}", self.environment | variables(**settings)
-        command = [*launcher, "run", service, "--port", port]
+        command = [*self.launcher, "run", service, "--port", port]
         process = Process(command, self.data / f"{name}.log", lambda: answers(f"{url}/readyz"), environment)
         process.url, self.processes[name] = url, process
         return process.start()

@@ -1,9 +1,10 @@
 """One process's share of a topic: polled on a thread of its own, so that no task is too long for the group."""
 
 import threading
+import time
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
@@ -25,6 +26,7 @@ POLL_MS = 500  # also the longest that an acknowledgement waits to be committed
 class _Partition:
     """Messages finish in any order. What may be committed is the offset of the first that has not."""
 
+    assigned_at: float = field(default_factory=time.time)
     following: int = 0
     committed: int = -1
     unfinished: set[int] = field(default_factory=set)
@@ -72,6 +74,8 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
         self._thread.join(5)
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        with self._lock:
+            self._partitions |= {name: _Partition() for name in assigned if name not in self._partitions}
         self.joined = True
         log.info("partitions assigned", extra={"topic": self._topic, "count": len(assigned)})
 
@@ -118,8 +122,7 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
     def _poll(self, consumer: KafkaConsumer) -> None:
         while not self._closed.is_set():
             for name, records in consumer.poll(POLL_MS).items():
-                if name in consumer.assignment():
-                    self._accept(name, records)
+                self._accept(name, records)
             if offsets := self._finished():
                 consumer.commit_async(offsets, self._note_commit)
         with suppress(KafkaError):
@@ -127,7 +130,8 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def _accept(self, name: TopicPartition, records: list[Any]) -> None:
         with self._lock:
-            partition = self._partitions.setdefault(name, _Partition())
+            if not (partition := self._partitions.get(name)):  # it has just been revoked
+                return
             for record in records:
                 partition.following = record.offset + 1
                 try:
@@ -136,13 +140,18 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
                     log.error("a message of an unknown form was passed over", extra={"topic": self._topic})
                     continue
                 if message.topic == self._topic and record.offset not in partition.unfinished:
+                    message = replace(message, inherited=record.timestamp < 1000 * partition.assigned_at)
                     partition.unfinished.add(record.offset)
                     self._places[id(message)] = partition, record.offset
                     self._queue.send(message)
 
     def _finished(self, *, again: bool = False) -> dict[TopicPartition, OffsetAndMetadata]:
         with self._lock:
-            moved = {name: one for name, one in self._partitions.items() if again or one.position != one.committed}
+            moved = {
+                name: one
+                for name, one in self._partitions.items()
+                if one.following and (again or one.position != one.committed)
+            }
             for partition in moved.values():
                 partition.committed = partition.position
             return {name: OffsetAndMetadata(partition.committed, "", -1) for name, partition in moved.items()}

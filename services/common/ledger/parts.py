@@ -42,7 +42,7 @@ def wanted(tx: Transaction, message: Message) -> Record | None:
 
 
 def count_delivery(tx: Transaction, job: Record, message: Message) -> int:
-    """How many workers, this one included, have begun on the message."""
+    """How many workers, this one included, have inherited the message and begun on it."""
     if message.part is None:
         return tx.run(_DELIVER_WHOLE, {"job": job.id, "topic": message.topic}).scalar() or 1
     return tx.run(_DELIVER_PART, {"job": job.seq, "part": message.part, "topic": message.topic}).scalar() or 1

@@ -136,7 +136,7 @@ lanes = Table(
     Column("heartbeat_at", Double),
     required("announced", Boolean, default=False),  # until it is set, the row is the outbox of its first message
     Column("pool", Text),
-    Column("stage", Text),  # the topic of the last message about the whole recording that a worker began
+    Column("stage", Text),  # the topic of the last message about the whole recording that a worker inherited
     Column("deliveries", Integer),  # of that message
 )
 
