@@ -1,0 +1,1 @@
+"""Sizing the worker pools. `policy.decide` is a pure function; `service` applies it to Kubernetes."""

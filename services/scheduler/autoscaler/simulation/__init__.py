@@ -1,0 +1,1 @@
+"""A day of load, played through the policy and through others to compare it with."""
