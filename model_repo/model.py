@@ -4,8 +4,11 @@ This file is copied into the model repository and runs inside Triton, which has 
 """
 
 import json
+import os
 from pathlib import Path
 from typing import Any
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 import triton_python_backend_utils as triton
