@@ -1,7 +1,9 @@
 """An acoustic model whose encoder and attention decoders run on Triton."""
 
+import atexit
 import threading
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tenacity
@@ -14,7 +16,8 @@ from voxlane.acoustic.features import Floats
 from voxlane.acoustic.model import OUTPUTS, AcousticModel
 
 from ..common.problems import Problem
-from .names import GRAPHS, model_name
+from .names import GRAPHS, TritonGraph, is_batched, triton_models
+from .padding import Tensors, pad_features, pad_tree
 
 # For one call, with its wait in Triton's queue.
 DEADLINE_SECONDS = 120.0
@@ -46,6 +49,9 @@ def _connect(address: str) -> InferenceServerClient:
     return InferenceServerClient(address, channel_args=CHANNEL_OPTIONS)
 
 
+atexit.register(_connect.cache_clear)  # any later, and gRPC is too far unloaded to close a channel
+
+
 def _is_absence(error: BaseException) -> bool:
     return isinstance(error, InferenceServerException) and error.status() in ABSENT
 
@@ -66,7 +72,7 @@ class TritonModel(AcousticModel):
 
     def ready(self) -> bool:
         """Whether a Triton answers, with this version loaded."""
-        names = [model_name(graph, self.version) for graph in ("encoder", *self.card.decoders)]
+        names = [served.name(self.version) for served in triton_models(self.card)]
         try:
             return all(_connect(self._address).is_model_ready(name, client_timeout=READY_SECONDS) for name in names)
         except InferenceServerException:
@@ -75,7 +81,17 @@ class TritonModel(AcousticModel):
     def _run(self, graph: str, **inputs: NDArray[np.generic]) -> Floats:
         if graph not in GRAPHS:
             return super()._run(graph, **inputs)
-        name = model_name(graph, self.version)
+        if not is_batched(self.card):
+            return self._call(TritonGraph(graph), inputs)[OUTPUTS[graph]]
+        if graph == "encoder":
+            padded = pad_features(inputs["features"])
+            outputs = self._call(TritonGraph(graph, len(padded["features"])), padded)
+            return outputs["states"][: outputs["state_lengths"][0]]
+        return self._call(TritonGraph(graph), pad_tree(inputs))["scores"][: len(inputs["picks"])]
+
+    def _call(self, served: TritonGraph, inputs: Tensors) -> dict[str, NDArray[Any]]:
+        """A request is a batch of one."""
+        name = served.name(self.version)
         tensors = [
             InferInput(key, [1, *array.shape], np_to_triton_dtype(array.dtype)).set_data_from_numpy(array[None])
             for key, array in inputs.items()
@@ -90,5 +106,4 @@ class TritonModel(AcousticModel):
                 detail = f"Triton is down, is overloaded or has not loaded {name} ({error.status()})"
                 raise Problem("resource_unavailable", detail, passing=True) from error
             raise Problem("internal_error", f"Triton could not run {name} ({error.status()})", passing=True) from error
-        output: Floats = result.as_numpy(OUTPUTS[graph])[0]
-        return output
+        return {output.name: result.as_numpy(output.name)[0] for output in result.get_response().outputs}

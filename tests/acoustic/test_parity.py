@@ -46,30 +46,17 @@ def test_lower_precisions_stay_close(package, precision, tolerance, tmp_path):
 @pytest.mark.parametrize("precision", ["fp16", "fp32"])
 def test_float_graphs_are_standard_onnx(tiny_model, precision, tmp_path):
     graphs = list(imported(tiny_model, tmp_path, precision).folder.glob("*.onnx"))
-    assert len(graphs) == 4
+    assert len(graphs) == {"fp32": 4, "fp16": 7}[precision]
     for path in graphs:
         onnx.checker.check_model(path, full_check=True)
         assert {node.domain for node in onnx.load(path, load_external_data=False).graph.node} == {""}
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_fastconformer_gives_the_outputs_of_transformers(tmp_path):
+def test_fastconformer_gives_the_outputs_of_transformers(fastconformer, tmp_path):
     import torch
-    from transformers import ParakeetCTCConfig, ParakeetFeatureExtractor, ParakeetForCTC
 
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "subsampling_conv_channels": 16}
-    config = ParakeetCTCConfig(vocab_size=4, pad_token_id=3, encoder_config=sizes | {"num_attention_heads": 2})
-    reference, extractor = ParakeetForCTC(config).eval(), ParakeetFeatureExtractor()
-    for name, tensor in reference.state_dict().items():
-        if tensor.is_floating_point():
-            tensor += 0.15 * (torch.rand_like(tensor) if "var" in name else torch.randn_like(tensor))
-    source = tmp_path / "source"
-    reference.save_pretrained(source)
-    extractor.save_pretrained(source)
-    tokenizer = {"model": {"vocab": {"<unk>": 0, "▁a": 1, "b": 2}}, "added_tokens": [{"id": 3, "content": "<pad>"}]}
-    (source / "tokenizer.json").write_text(json.dumps(tokenizer))
-
+    source, reference, extractor = fastconformer
     model = imported(source, tmp_path, "fp32")
     for length in (3200, 20001, len(mandarin())):
         samples = mandarin()[-length:]

@@ -9,7 +9,6 @@ import pytest
 from voxlane.services.common.problems import Problem
 from voxlane.services.triton import client
 from voxlane.services.triton.client import TritonModel, is_light
-from voxlane.services.triton.names import model_name
 from voxlane.services.triton.repository import remove_others, write_model
 
 from tests.servers import free_port, until
@@ -72,14 +71,14 @@ def test_a_transcriber_gives_the_same_transcript(remote, spoken_transcriber, spe
 def test_unequal_requests_are_batched_and_do_not_affect_each_other(triton, remote, local):
     features = [local.card.features(samples) for samples in clips(16, 30)]
     features[7] = features[7][:2]  # too short for the subsampling
-    before = triton.counts(model_name("encoder", "tiny"))
+    before = triton.counts("voxlane-encoder-tiny")
     with ThreadPoolExecutor(16) as pool:
         calls = [pool.submit(remote.encode_features, one) for one in features]
     assert calls.pop(7).exception().code == "internal_error"
     del features[7]
     for call, one in zip(calls, features, strict=True):
         assert np.array_equal(call.result(), local.encode_features(one))
-    requests, batches = np.subtract(triton.counts(model_name("encoder", "tiny")), before)
+    requests, batches = np.subtract(triton.counts("voxlane-encoder-tiny"), before)
     assert batches < requests - 4
 
 
@@ -98,15 +97,16 @@ def test_versions_come_and_go_while_triton_runs(triton, remote, small):
     features = [small.card.features(samples) for samples in clips(12, 40)]
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(patient.encode_features, features))
-    assert until(lambda: triton.counts(model_name("encoder", "small")) == (13, 13), 5)
+    assert until(lambda: triton.counts("voxlane-encoder-small") == (13, 13), 5)
 
     remove_others(triton.repository, {"tiny"})
     until(lambda: not absent.ready())
     assert remote.ready()
+    assert triton.log.read_text().count("successfully loaded 'voxlane-encoder-tiny'") == 1
 
 
 def test_calls_are_spread_over_replicas_and_ride_out_a_restart(triton, start_triton, remote, local):
-    second, name = start_triton(triton.repository), model_name("encoder", "tiny")
+    second, name = start_triton(triton.repository), "voxlane-encoder-tiny"
     alone, expected = second.model(local.folder, "tiny"), local.encode(mandarin())
     both = TritonModel(local.folder, "tiny", f"ipv4:{triton.address},{second.address}")
     for _ in range(10):

@@ -12,6 +12,8 @@ from voxlane.errors import ModelError
 
 FILE_NAME = "model.json"
 FORMAT_VERSION = 1
+# Beside `NAME.onnx`, an fp16 folder has the same graph with a batch axis, for Triton on a GPU.
+BATCH_SUFFIX = "-batch.onnx"
 
 Precision = Literal["int8", "fp32", "fp16"]
 

@@ -49,7 +49,7 @@ class ChunkEncoderBuilder(EncoderBuilder):
         graph = self._layers.graph
         graph.output("states", states, np.float32, ["T", self._width])
         for name, value, shape in self._caches:
-            graph.output(NEXT + name, value, self._layers.dtype, shape)
+            graph.expose(NEXT + name, value, self._layers.dtype, shape)
         receptive = 1
         for layer in reversed(self._model.subsampling):
             receptive = (receptive - 1) * layer.stride + self._weights[f"{layer.name}.weight"].shape[2]

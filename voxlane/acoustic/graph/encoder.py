@@ -24,11 +24,11 @@ class EncoderBuilder:
 
     def build(self, on_block: Callable[[], object]) -> None:
         layers, graph = self._layers, self._layers.graph
-        x = graph.input("features", np.float32, ["frames", self._model.features.mel_bins])
+        x = self._features()
         if "cmvn.mean" in self._weights:
             x = self._op("Mul", self._op("Sub", x, self._weights["cmvn.mean"]), self._weights["cmvn.istd"])
         x = self._subsample(graph.cast(x, layers.dtype))
-        length = self._op("Shape", x, end=1)
+        length = layers.count_rows(x)
         for index in range(self._weights.count("block")):
             block = f"block.{index}"
             # Training multiplies the input by sqrt(width), which takes it past the range of fp16. Dividing what the
@@ -44,6 +44,9 @@ class EncoderBuilder:
             x = layers.norm(x, self._norm("final_norm"))
         self._save(x)
 
+    def _features(self) -> str:
+        return self._layers.graph.input("features", np.float32, ["frames", self._model.features.mel_bins])
+
     def _save(self, states: str) -> None:
         self._layers.graph.output("states", states, np.float32, ["T", self._width])
         self._layers.graph.save()
@@ -56,28 +59,35 @@ class EncoderBuilder:
 
     def _subsample(self, features: str) -> str:
         """Strided convolutions over time and frequency, then one row of `width` for each remaining frame."""
-        op, floats = self._op, self._layers.floats
-        x = op("Unsqueeze", features, [0, 1])  # [1, channels, time, frequency]
+        op = self._op
+        x = self._as_image(features)  # [1, channels, time, frequency]
         channels, bands = 1, self._model.features.mel_bins
         for layer in self._model.subsampling:
-            weight, bias = self._weights[f"{layer.name}.weight"], self._weights[f"{layer.name}.bias"]
-            _, channels_read, size, _ = weight.shape
+            channels_out, channels_read, size, _ = self._weights[f"{layer.name}.weight"].shape
             bands_out = (bands + 2 * layer.padding - size) // layer.stride + 1
-            if channels_read > 1 and size > 1 and not layer.padding:
+            if channels_read > 1 and size > 1 and not layer.padding and not self._layers.batch_axes:
                 x = self._dense_convolution(x, layer, bands, bands_out)
             else:
-                shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4, "group": channels // channels_read}
-                x = op("Conv", x, floats(weight), floats(bias), **shape)
+                x = self._plain_convolution(x, layer, channels)
             if layer.relu and layer is not self._model.subsampling[-1]:
                 x = op("Relu", x)
-            channels, bands = len(weight), bands_out
-        rows = op("Reshape", op("Transpose", x, perm=[0, 2, 3, 1]), [-1, bands * channels])
+            channels, bands = channels_out, bands_out
+        rows = self._layers.reshape(op("Transpose", x, perm=[0, 2, 3, 1]), -1, bands * channels)
         # The checkpoint expects each row channel by channel; here it is band by band.
         out = self._linear("subsample.out")
         if out.weight.shape[1] != channels * bands:
             raise ModelError("the mel bins and input layer in the configuration do not fit the tensor subsample.out")
         by_band = out.weight.reshape(-1, channels, bands).transpose(0, 2, 1).reshape(out.weight.shape)
         return self._layers.relu_linear(rows, Linear(out.name, by_band, out.bias))
+
+    def _as_image(self, x: str) -> str:
+        """Put axes of size 1 before the last two, until there are four."""
+        return self._op("Unsqueeze", x, [0, 1][self._layers.batch_axes :])
+
+    def _plain_convolution(self, x: str, layer: SubsamplingLayer, channels: int) -> str:
+        weight, bias = (self._layers.floats(self._weights[f"{layer.name}.{part}"]) for part in ("weight", "bias"))
+        shape = {"strides": [layer.stride] * 2, "pads": [layer.padding] * 4, "group": channels // weight.shape[1]}
+        return self._op("Conv", x, weight, bias, **shape)
 
     def _dense_convolution(self, x: str, layer: SubsamplingLayer, bands: int, bands_out: int) -> str:
         """A third of a WeNet encoder's work. As a product of patches it can run in int8 like any linear layer."""
@@ -134,15 +144,14 @@ class EncoderBuilder:
         # Score every query against the 2T distances T-1 ... -T. Query i needs T of them, from column T-1-i on.
         # Reading the same memory from offset T-1, in rows one shorter, lines those columns up.
         scores = op("MatMul", query, op("Slice", table, op("Sub", [most], length), op("Add", [most], length), [2]))
-        flat = op("Slice", op("Flatten", scores), op("Sub", length, [1]), [-1], [1])
-        skewed = op("Reshape", flat, op("Concat", [self._heads], length, [-1], axis=0))  # [heads, T, 2T - 1]
-        return op("Slice", skewed, [0], length, [2])
+        flat = op("Slice", self._layers.reshape(scores, 0, -1), op("Sub", length, [1]), [-1], [-1])
+        skewed = op("Reshape", flat, op("Concat", op("Shape", flat, end=-1), length, [-1], axis=0))
+        return op("Slice", skewed, [0], length, [-1])  # from [heads, T, 2T - 1]
 
     def _convolution(self, x: str, name: str, scale: float) -> str:
         op, layers = self._op, self._layers
         up, depthwise = self._linear(f"{name}.up"), self._linear(f"{name}.depthwise")
-        value, gate = layers.graph.ops("Split", 2, layers.norm_linear(x, self._norm(f"{name}.norm", scale), up), axis=1)
-        x = op("Mul", value, op("Sigmoid", gate))
+        x = self._gate(layers.norm_linear(x, self._norm(f"{name}.norm", scale), up))
         size = depthwise.weight.shape[1]
         if self._model.causal:
             # WeNet pads with zeros before `up`, so what the convolution sees there is the gated bias.
@@ -152,14 +161,18 @@ class EncoderBuilder:
         if batch_norm:
             depthwise = self._fold_batch_norm(depthwise, f"{name}.inner_norm")
         # As a 2-D image one row high, because ONNX Runtime's fast depthwise kernels are 2-D.
-        image = op("Transpose", op("Unsqueeze", x, [0, 1]), perm=[0, 3, 1, 2])  # [1, width, 1, T]
+        image = op("Transpose", self._as_image(x), perm=[0, 3, 1, 2])  # [1, width, 1, T]
         pads = [0, 0 if self._model.causal else size // 2] * 2
         kernel = layers.floats(depthwise.weight[:, None, None])
         image = op("Conv", image, kernel, layers.floats(depthwise.bias), group=self._width, pads=pads)
-        x = op("Reshape", op("Transpose", image, perm=[0, 2, 3, 1]), [-1, self._width])
+        x = layers.reshape(op("Transpose", image, perm=[0, 2, 3, 1]), -1, self._width)
         if not batch_norm:
             x = layers.norm(x, self._norm(f"{name}.inner_norm"))
         return layers.swish_linear(x, self._linear(f"{name}.down").scaled(scale))
+
+    def _gate(self, x: str) -> str:
+        value, gate = self._layers.graph.ops("Split", 2, x, axis=-1)
+        return self._op("Mul", value, self._op("Sigmoid", gate))
 
     def _pad(self, x: str, padding: Floats, name: str) -> str:
         """What a causal convolution reads: the rows that come before `x`, then `x`."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from voxlane.acoustic.conformer import Conformer
-from voxlane.acoustic.graph.layers import Layers, Linear, Norm, sinusoids
+from voxlane.acoustic.graph.layers import BatchLayers, Layers, Linear, Norm, sinusoids
 
 # One more than the units in any hypothesis: CTC gives at most one a frame, and a frame lasts at least 40 ms.
 MAX_POSITIONS = 1024
@@ -25,15 +25,21 @@ def build_decoder(model: Conformer, layers: Layers, side: str) -> None:
 
     A node has a unit (`units`), a depth (`positions`) and ancestors (`mask`: 0 for them and itself, very negative
     for the rest). `scores[i]` is the log-probability of the unit after a node: `picks[i]` is (node, unit).
+    In a batch, `lengths` [batch, 1] says how many of each item's `states` are not padding.
     """
     graph, op, weights, heads = layers.graph, layers.graph.op, model.weights, model.decoder_heads
     embedding = weights[f"{side}.embedding.weight"]
     width = embedding.shape[1]
-    states = graph.cast(graph.input("states", np.float32, ["T", width]), layers.dtype)
-    units = graph.input("units", np.int64, ["nodes"])
-    positions = graph.input("positions", np.int64, ["nodes"])
-    mask = graph.cast(graph.input("mask", np.float32, ["nodes", "nodes"]), layers.dtype)
-    picks = graph.input("picks", np.int64, ["picks", 2])
+    batch = ["batch"] * layers.batch_axes
+    states = graph.cast(graph.input("states", np.float32, [*batch, "T", width]), layers.dtype)
+    units = graph.input("units", np.int64, [*batch, "nodes"])
+    positions = graph.input("positions", np.int64, [*batch, "nodes"])
+    mask = graph.cast(graph.input("mask", np.float32, [*batch, "nodes", "nodes"]), layers.dtype)
+    picks = graph.input("picks", np.int64, [*batch, "picks", 2])
+    states_mask = None
+    if isinstance(layers, BatchLayers):
+        mask = op("Unsqueeze", mask, [1])  # the same for every head
+        states_mask = layers.key_mask(layers.inside(states, graph.input("lengths", np.int64, [*batch, 1])))
 
     def linear(name: str) -> Linear:
         layer = Linear.read(weights, f"{side}.{name}")
@@ -56,10 +62,11 @@ def build_decoder(model: Conformer, layers: Layers, side: str) -> None:
         (query,) = layers.split_heads(norm_linear(x, f"{cross}.norm", f"{cross}.q"), 1, heads)
         memory = layers.linear(states, Linear.stack(linear(f"{cross}.k"), linear(f"{cross}.v")))
         key, value = layers.split_heads(memory, 2, heads)
-        x = op("Add", x, layers.linear(layers.attend(query, key, value), linear(f"{cross}.out")))
+        x = op("Add", x, layers.linear(layers.attend(query, key, value, states_mask), linear(f"{cross}.out")))
 
         hidden = norm_linear(x, f"{forward}.norm", f"{forward}.up")
         x = op("Add", x, layers.relu_linear(hidden, linear(f"{forward}.down")))
-    log_probs = op("LogSoftmax", graph.cast(norm_linear(x, "final_norm", "out"), np.float32), axis=1)
-    graph.output("scores", op("GatherND", log_probs, picks), np.float32, ["picks"])
+    log_probs = op("LogSoftmax", graph.cast(norm_linear(x, "final_norm", "out"), np.float32), axis=-1)
+    scores = op("GatherND", log_probs, picks, batch_dims=layers.batch_axes)
+    graph.output("scores", scores, np.float32, [*batch, "picks"])
     graph.save()

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from voxlane.acoustic.conformer import Weights
 from voxlane.acoustic.features import Floats
 from voxlane.acoustic.graph.writer import GraphWriter
+from voxlane.acoustic.model import MASKED
 
 NORM_EPSILON = 1e-5
 
@@ -57,12 +58,26 @@ class Layers:
     The linear layers are told apart by what feeds them. That means nothing here, and everything in `Int8Layers`.
     """
 
+    # The shapes in this package's comments leave out the axis that `BatchLayers` puts in front.
+    batch_axes = 0
+
     def __init__(self, graph: GraphWriter, dtype: DTypeLike = np.float32) -> None:
         self.graph = graph
         self.dtype = dtype
 
     def floats(self, array: NDArray[Any]) -> NDArray[Any]:
         return array.astype(self.dtype, copy=False)
+
+    def reshape(self, x: str, *shape: int) -> str:
+        """A 0 keeps the size of that axis."""
+        return self.graph.op("Reshape", x, [0] * self.batch_axes + list(shape))
+
+    def transpose(self, x: str, *order: int) -> str:
+        first = self.batch_axes
+        return self.graph.op("Transpose", x, perm=[*range(first), *(first + axis for axis in order)])
+
+    def count_rows(self, x: str) -> str:
+        return self.graph.op("Shape", x, start=self.batch_axes, end=self.batch_axes + 1)
 
     def linear(self, x: str, layer: Linear) -> str:
         return self.graph.op("Gemm", x, self.floats(layer.weight), self.floats(layer.bias), transB=1)
@@ -96,17 +111,39 @@ class Layers:
 
     def split_heads(self, x: str, parts: int, heads: int) -> list[str]:
         """[rows, parts * width] to `parts` tensors of [heads, rows, width / heads]."""
-        stacked = self.graph.op("Transpose", self.graph.op("Reshape", x, [0, parts * heads, -1]), perm=[1, 0, 2])
-        return self.graph.ops("Split", parts, stacked, axis=0)
+        stacked = self.transpose(self.reshape(x, 0, parts * heads, -1), 1, 0, 2)
+        return self.graph.ops("Split", parts, stacked, axis=self.batch_axes)
 
     def attend(self, query: str, key: str, value: str, extra_scores: str | None = None) -> str:
         """Attention over split heads, with the query already scaled. Returns [rows, width]."""
         op = self.graph.op
-        scores = op("MatMul", query, op("Transpose", key, perm=[0, 2, 1]))  # [heads, queries, keys]
+        scores = op("MatMul", query, self.transpose(key, 0, 2, 1))  # [heads, queries, keys]
         if extra_scores is not None:
             scores = op("Add", scores, extra_scores)
         mixed = op("MatMul", op("Softmax", scores, axis=-1), value)
-        return op("Flatten", op("Transpose", mixed, perm=[1, 0, 2]))
+        return self.reshape(self.transpose(mixed, 1, 0, 2), 0, -1)
+
+
+class BatchLayers(Layers):
+    """For GPUs. Activations are [batch, rows, width], and the rows past each item's length are padding."""
+
+    batch_axes = 1
+
+    def linear(self, x: str, layer: Linear) -> str:
+        # Transposed as the graph loads, so that the weights file can be the one that `Layers` wrote.
+        weight = self.graph.op("Transpose", self.floats(layer.weight))
+        return self.graph.op("Add", self.graph.op("MatMul", x, weight), self.floats(layer.bias))
+
+    def inside(self, x: str, lengths: str, axis: int = 1) -> str:
+        """[batch, n]: which of the n places along this axis of `x` are not padding. `lengths` is [batch, 1]."""
+        op = self.graph.op
+        count = op("Squeeze", op("Shape", x, start=axis, end=axis + 1))
+        return op("Less", op("Range", np.array(0, np.int64), count, np.array(1, np.int64)), lengths)
+
+    def key_mask(self, inside: str) -> str:
+        """[batch, 1, 1, keys], to add to attention scores."""
+        mask = self.graph.op("Where", inside, np.array(0, self.dtype), np.array(MASKED, self.dtype))
+        return self.graph.op("Unsqueeze", mask, [1, 2])
 
 
 def sinusoids(positions: NDArray[np.int64], width: int) -> Floats:

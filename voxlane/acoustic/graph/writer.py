@@ -1,5 +1,6 @@
 """Writing an ONNX file node by node."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,32 @@ ALIGNMENT = 64
 Operand = str | NDArray[Any] | Sequence[int]
 
 
-class GraphWriter:
-    """Large constants go to `NAME.weights` as soon as they are added, so a model never has to fit in memory."""
+class WeightsFile:
+    """Holds each tensor once, however many graphs use it."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._weights = path.with_suffix(".weights")
-        self._weights.write_bytes(b"")
+        self._offsets: dict[bytes, int] = {}
+        path.write_bytes(b"")
+
+    def add(self, array: NDArray[Any]) -> dict[str, object]:
+        """Returns where the tensor lies, in ONNX's terms."""
+        data = np.ascontiguousarray(array).data
+        digest = hashlib.sha256(data).digest()
+        if digest not in self._offsets:
+            with self._path.open("ab") as file:
+                file.write(bytes(-file.tell() % ALIGNMENT))
+                self._offsets[digest] = file.tell()
+                file.write(data)
+        return {"location": self._path.name, "offset": self._offsets[digest], "length": array.nbytes}
+
+
+class GraphWriter:
+    """Large constants go to `NAME.weights` as soon as they are added, so a model never has to fit in memory."""
+
+    def __init__(self, path: Path, weights: WeightsFile | None = None) -> None:
+        self._path = path
+        self.weights = weights or WeightsFile(path.with_suffix(".weights"))
         self._graph = helper.make_graph([], path.stem, [], [])
 
     def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> str:
@@ -38,6 +58,13 @@ class GraphWriter:
 
     def output(self, name: str, value: str, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
         self._graph.node.append(helper.make_node("Identity", [self.cast(value, dtype)], [name]))
+        self._graph.output.append(_describe(name, dtype, shape))
+
+    def expose(self, name: str, value: str, dtype: DTypeLike, shape: Sequence[int | str]) -> None:
+        """Rename a value that other nodes read, and make it an output. `output` would copy it at every run."""
+        for node in self._graph.node:
+            for names in (node.input, node.output):
+                names[:] = [name if one == value else one for one in names]
         self._graph.output.append(_describe(name, dtype, shape))
 
     def cast(self, value: str, dtype: DTypeLike) -> str:
@@ -68,13 +95,9 @@ class GraphWriter:
         if array.nbytes < EXTERNAL_BYTES:
             self._graph.initializer.append(numpy_helper.from_array(array, name))
             return name
-        with self._weights.open("ab") as file:
-            file.write(bytes(-file.tell() % ALIGNMENT))
-            place = {"location": self._weights.name, "offset": file.tell(), "length": array.nbytes}
-            file.write(np.ascontiguousarray(array).data)
         tensor = self._graph.initializer.add(name=name, dims=array.shape, data_location=onnx.TensorProto.EXTERNAL)
         tensor.data_type = helper.np_dtype_to_tensor_dtype(array.dtype)
-        for key, entry in place.items():
+        for key, entry in self.weights.add(array).items():
             tensor.external_data.add(key=key, value=str(entry))
         return name
 
