@@ -20,7 +20,8 @@ def voxlane(day: Day, policy: Policy) -> Scaler:
 
     def rates(start: float, end: float) -> Array:
         first, last = (max(0, day.past_audio.shape[1] + int(at // STEP_SECONDS)) for at in (start, end))
-        return np.asarray(arrived[:, last] - arrived[:, first]) / (end - start)
+        means: Array = (arrived[:, last] - arrived[:, first]) / (end - start)
+        return means
 
     def scale(view: View) -> Plan:
         nonlocal state, rises
