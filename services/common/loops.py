@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from .logs import log_fault
 from .platform import Platform
 
+REST_SECONDS = 0.1
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -26,11 +28,14 @@ def repeating(platform: Platform, loops: Sequence[Loop]) -> Iterator[None]:
     def run(loop: Loop, alarm: threading.Event) -> None:
         with platform.ledger.listen(loop.waker, alarm.set) if loop.waker else nullcontext():
             while not stopping.is_set():
+                started = time.thread_time()
                 try:
                     loop.step()
                 except Exception as error:
                     log_fault("a background step failed, and will run again", error)
                     stopping.wait(1)
+                # Under load, a short rest lets changes gather, and a step costs little more for many than for one.
+                stopping.wait(min(REST_SECONDS, 10 * (time.thread_time() - started)))
                 alarm.wait(loop.seconds)
                 alarm.clear()
 

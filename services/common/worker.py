@@ -55,7 +55,7 @@ class Work:
 
     def check(self, key: str = "") -> None:
         """Stop, deleting the object `key`, unless this work is still wanted."""
-        with self.platform.ledger.read() as tx:
+        with self.platform.ledger.read(still=False) as tx:
             wanted = parts.wanted(tx, self.message)
         if not wanted:
             self._give_up(key)

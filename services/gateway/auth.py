@@ -34,7 +34,7 @@ async def require_admin(admin: Annotated[bool, Depends(is_admin)]) -> None:
 
 
 def authorise(platform: Platform, key: str | None, scope: businesses.Scope) -> Record:
-    with platform.ledger.read() as tx:
+    with platform.ledger.read(still=False) as tx:
         business = businesses.holder(tx, key) if key else None
     if not business:
         raise Problem("unauthorized", "send a business's valid key as `Authorization: Bearer KEY`")

@@ -21,7 +21,7 @@ writer = cache(Writer)
 
 def handle(work: Work) -> None:
     job, language = work.job, work.model.language
-    with work.platform.ledger.read() as tx:
+    with work.platform.ledger.read(still=False) as tx:
         keys = parts.keys(tx, job)
     decoded = [segment for key in keys for segment in DECODED.validate_json(work.platform.objects.get(key))]
     unspelt = _unspelt(work.platform, work.model, PhraseKeys.of(job))

@@ -1,9 +1,10 @@
 """Giving lanes to waiting jobs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cached_property
 
-from sqlalchemy import bindparam, select, update
+from sqlalchemy import bindparam, func, select, update
 
 from ..common.ledger import attempts, jobs, lanes, schema, states
 from ..common.ledger.database import SCHEDULER, Record, Transaction
@@ -12,7 +13,7 @@ from ..common.settings import Settings
 
 MOST_AT_ONCE = 1000  # keeps a transaction short; starting any job wakes the scheduler again
 
-_job, _business = schema.jobs.c, schema.businesses.c
+_job, _business, _lane = schema.jobs.c, schema.businesses.c, schema.lanes.c
 _NEXT_JOBS = (
     select(*_job["seq", "id", "business_id", "state", "attempt", "attempts", "created_at", "started_at", "part_count"])
     .where(_job.business_id == bindparam("business"), _job.state == "queued")
@@ -28,6 +29,13 @@ _DUE = (
     .with_for_update(skip_locked=True)
 )
 _QUOTAS = select(_business.id, _business.name, _business.lanes, _business.ceiling, _business.served_at)
+_HELD = select(_lane.holder_id, func.count()).group_by(_lane.holder_id)
+_FREE = (
+    select(_lane.owner_id, _lane.number)
+    .where(_lane.online, _lane.job_id.is_(None))
+    .order_by(_lane.owner_id.in_(bindparam("owners", expanding=True)).desc(), _lane.number)
+    .limit(bindparam("most"))
+)
 _SERVED = update(schema.businesses).where(_business.id == bindparam("business"))
 
 
@@ -40,17 +48,17 @@ def dispatch(tx: Transaction, settings: Settings) -> list[Message]:
     tx.lock(SCHEDULER)
     if due := tx.all(_DUE, {"now": tx.now}):
         states.move_each(tx, "queued", *((job, {}) for job in due))
-    if not (owners := states.with_queued_jobs(tx)):
+    if not (owners := states.queued_by_business(tx)):
         return []
     quotas = {business.id: business for business in tx.all(_QUOTAS)}
-    room = _Room(lanes.every(tx), quotas)
+    room = _Room(tx, quotas, owners)
     waiting = {owner: _queue(tx, quotas[owner], room) for owner in owners}
     turn = {owner: (quotas[owner].served_at, 0) for owner in owners}
     takings: list[tuple[Record, Record, str]] = []
     while waiting and len(takings) < MOST_AT_ONCE:
         business = quotas[min(waiting, key=lambda owner: (room.share(owner), turn[owner]))]
         job = next(waiting[business.id], None) if room.allows(business) else None
-        if job and (lane := room.take(tx, business)):
+        if job and (lane := room.take(business)):
             takings.append((job, lane, settings.pool_of(business.name)))
             turn[business.id] = (tx.now, len(takings))
         else:
@@ -64,14 +72,22 @@ def dispatch(tx: Transaction, settings: Settings) -> list[Message]:
 class _Room:
     """The lanes as they will be once the jobs chosen so far have started."""
 
-    def __init__(self, every: Sequence[Record], quotas: dict[int, Record]) -> None:
-        self._quotas = quotas
-        self._held = Counter(lane.holder_id for lane in every)
+    def __init__(self, tx: Transaction, quotas: dict[int, Record], queued: Counter[int]) -> None:
+        self._tx, self._quotas = tx, quotas
+        # In this order, a lane that is freed in between cannot be missed and then made up for by a recall.
+        self._held = Counter({row[0]: row[1] for row in tx.all(_HELD)})
         self._free: dict[int, list[Record]] = {}  # by owner
-        self._busy: dict[int, list[Record]] = defaultdict(list)  # by holder
-        for lane in every:
-            if lane.online:
-                (self._busy[lane.holder_id] if lane.job_id else self._free.setdefault(lane.owner_id, [])).append(lane)
+        for lane in tx.all(_FREE, {"owners": list(queued), "most": min(queued.total(), MOST_AT_ONCE)}):
+            self._free.setdefault(lane.owner_id, []).append(lane)
+
+    @cached_property
+    def _busy(self) -> dict[int, list[Record]]:
+        """By holder."""
+        busy = defaultdict(list)
+        for lane in lanes.every(self._tx):
+            if lane.online and lane.job_id:
+                busy[lane.holder_id].append(lane)
+        return busy
 
     def share(self, business_id: int) -> float:
         """Under 1 exactly when the business is entitled to another lane."""
@@ -83,7 +99,7 @@ class _Room:
         held, idle = self._held[business.id], sum(map(len, self._free.values()))
         return int(max(0, business.lanes - held, min(idle, (business.ceiling or business.lanes) - held)))
 
-    def take(self, tx: Transaction, business: Record) -> Record | None:
+    def take(self, business: Record) -> Record | None:
         lane: Record | None
         if self._free:
             owner = business.id if business.id in self._free else next(reversed(self._free))
@@ -91,19 +107,19 @@ class _Room:
             if not self._free[owner]:
                 del self._free[owner]
         else:
-            lane = self._recall(tx)
+            lane = self._recall()
         self._held[business.id] += bool(lane)
         return lane
 
-    def _recall(self, tx: Transaction) -> Record | None:
+    def _recall(self) -> Record | None:
         """Take back a lent lane, from the business furthest over its quota. Its newest job waits again, parts kept."""
         excess = {holder: len(busy) - self._quotas[holder].lanes for holder, busy in self._busy.items()}
         lent = (lane for holder, busy in self._busy.items() if excess[holder] > 0 for lane in busy)
         lane = max(lent, key=lambda lane: (excess[lane.holder_id], lane.acquired_at), default=None)
-        job = lane and jobs.find(tx, lane.job_id, wait=False)
+        job = lane and jobs.find(self._tx, lane.job_id, wait=False)
         if not (lane and job and job.state == "running"):  # it is ending, which will wake the scheduler again
             return None
-        attempts.end(tx, job, "queued", "lane_recalled")
+        attempts.end(self._tx, job, "queued", "lane_recalled")
         self._busy[lane.holder_id].remove(lane)
         self._held[lane.holder_id] -= 1
         return lane

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from alembic import command
 from alembic.config import Config
@@ -24,6 +24,7 @@ from .schema import STATES, TALLY_SHARDS, tallies
 
 Record = Row[*tuple[Any, ...]]
 Values = Mapping[str, Any]
+Kind = Literal["glance", "read", "note", "write"]
 
 SCHEDULER = "scheduler"  # the other things to wait for are a job's id and a kind of chore
 
@@ -83,15 +84,15 @@ class Ledger(ABC):
         self._engine.dispose()
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
-        """Sees the ledger as it was at one moment."""
-        with self._begin(writing=False, durable=False) as connection:
+    def read(self, *, still: bool = True) -> Iterator[Transaction]:
+        """Sees the ledger as it was at one moment. One statement needs no such `still`, and is far cheaper without."""
+        with self._begin("read" if still else "glance") as connection:
             yield Transaction(connection, self._clock())
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Transaction]:
         """What it reads may change before it commits, unless locked. A power cut may undo one that is not `durable`."""
-        with self._begin(writing=True, durable=durable) as connection:
+        with self._begin("write" if durable else "note") as connection:
             tx = Transaction(connection, self._clock(), writing=True)
             yield tx
             for business_id, changes in sorted(tx.tallies.items()):
@@ -131,7 +132,7 @@ class Ledger(ABC):
         """Drop what copies of deleted rows the database can be made to drop now."""
 
     @abstractmethod
-    def _begin(self, *, writing: bool, durable: bool) -> AbstractContextManager[Connection]: ...
+    def _begin(self, kind: Kind) -> AbstractContextManager[Connection]: ...
 
     def _announce(self, names: Collection[str]) -> None:
         self._wake(names)

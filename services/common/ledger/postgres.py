@@ -4,21 +4,37 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from select import POLLIN, poll
 from typing import Any
 
 import psycopg
-from sqlalchemy import Connection, create_engine, event, exc, func, make_url, select
+from sqlalchemy import Connection, bindparam, create_engine, event, exc, func, make_url, select
 
 from voxlane.errors import InputError
 
 from ..problems import Problem, outage
-from .database import Ledger
+from .database import Kind, Ledger
 
 CHANNEL = "voxlane"
 NAMES_A_NOTICE = 200  # a notice holds under 8,000 bytes
-NOTICE_GAP_SECONDS = 0.02
+NOTICE_GAP_SECONDS = 0.05
+BEGIN = {
+    "read": "BEGIN ISOLATION LEVEL REPEATABLE READ",
+    "write": "BEGIN ISOLATION LEVEL READ COMMITTED",
+    "note": "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = off",
+}
 # A connection to a server that has vanished fails within half a minute, and not after TCP's quarter of an hour.
 CONNECTION = {"connect_timeout": 10, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+
+
+_NOTIFY = select(func.pg_notify(CHANNEL, bindparam("names")))
+
+
+def _is_cut(connection: Any) -> bool:
+    """A server speaks to an idle connection only to end it, as when it restarts. Looking costs no round trip."""
+    watcher = poll()
+    watcher.register(connection, POLLIN)
+    return bool(watcher.poll(0))
 
 
 class PostgresLedger(Ledger):
@@ -69,17 +85,13 @@ class PostgresLedger(Ledger):
         """Autovacuum does it, in its own time."""
 
     @contextmanager
-    def _begin(self, *, writing: bool, durable: bool) -> Iterator[Connection]:
-        begin = "BEGIN ISOLATION LEVEL " + ("READ COMMITTED" if writing else "REPEATABLE READ")
-        if writing and not durable:
-            begin += "; SET LOCAL synchronous_commit = off"
+    def _begin(self, kind: Kind) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
-                try:
-                    connection.exec_driver_sql(begin)
-                except exc.DBAPIError:  # the server has restarted since this connection was last used
-                    connection.rollback()
-                    connection.exec_driver_sql(begin)
+                if _is_cut(connection.connection.driver_connection):
+                    connection.invalidate()  # the next statement connects again
+                if kind != "glance":
+                    connection.exec_driver_sql(BEGIN[kind])
                 yield connection
                 connection.commit()
         except exc.DataError as error:
@@ -103,10 +115,9 @@ class PostgresLedger(Ledger):
             self._changed.clear()
             with self._listening:
                 names, self._unsent = list(self._unsent), set()
-            with suppress(Problem):
+            with suppress(Problem), self.read(still=False) as tx:
                 for start in range(0, len(names), NAMES_A_NOTICE):
-                    with self.write(durable=False) as tx:
-                        tx.run(select(func.pg_notify(CHANNEL, "\n".join(names[start : start + NAMES_A_NOTICE]))))
+                    tx.run(_NOTIFY, {"names": "\n".join(names[start : start + NAMES_A_NOTICE])})
             self._closed.wait(NOTICE_GAP_SECONDS)
 
     def _hear_notices(self) -> None:

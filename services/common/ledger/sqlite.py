@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 
 from voxlane.errors import InputError
 
-from .database import Ledger
+from .database import Kind, Ledger
 
 
 class SqliteLedger(Ledger):
@@ -39,10 +39,11 @@ class SqliteLedger(Ledger):
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
-    def _begin(self, *, writing: bool, durable: bool) -> Iterator[Connection]:
+    def _begin(self, kind: Kind) -> Iterator[Connection]:
+        writing = kind in ("note", "write")
         with self._writing if writing else nullcontext(), self._engine.begin() as connection:
             if writing:
-                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if kind == 'write' else 'NORMAL'}")
             connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
             yield connection
 

@@ -56,6 +56,7 @@ def counts(tx: Transaction, business_id: int, batch: str | None = None) -> dict[
     return dict.fromkeys(STATES, 0) | {row[0]: row[1] for row in tx.all(query)}
 
 
-def with_queued_jobs(tx: Transaction) -> list[int]:
-    """The ids of the businesses that have any."""
-    return [owner for owner, count in tx.all(_QUEUED) if count + tx.tallies.get(owner, Counter())["queued"] > 0]
+def queued_by_business(tx: Transaction) -> Counter[int]:
+    return +Counter(
+        {owner: int(count) + tx.tallies.get(owner, Counter())["queued"] for owner, count in tx.all(_QUEUED)}
+    )
