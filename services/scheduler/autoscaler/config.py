@@ -4,7 +4,7 @@ from datetime import datetime, time, timedelta
 from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from ...common.options import Strict
 
@@ -108,3 +108,10 @@ class Policy(Frozen):
     hold_seconds: NonNegativeFloat = 300
     idle_seconds: NonNegativeFloat = 600
     interval_seconds: PositiveFloat = 10
+
+    @field_validator("replicas")
+    @classmethod
+    def _every_stage(cls, replicas: dict[str, Replica]) -> dict[str, Replica]:
+        if replicas.keys() != REPLICAS.keys():
+            raise ValueError(f"give exactly these: {', '.join(REPLICAS)}")
+        return replicas

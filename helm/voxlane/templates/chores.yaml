@@ -1,0 +1,1 @@
+{{- include "voxlane.service" (dict "root" $ "component" "chores" "replicas" .Values.chores.replicas) }}
