@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import PurePath
 from types import SimpleNamespace
 from typing import IO, cast
@@ -21,8 +22,10 @@ Samples = NDArray[np.float32]
 MAX_HOURS = 24
 MAX_CHANNELS = 8
 BLOCK_SECONDS = 20
+GATHERED_SAMPLES = 32768
 # A shorter disagreement between timestamps and samples is jitter or codec delay. A longer one is missing audio.
 GAP_SECONDS = 0.25
+PRE_ROLL_SECONDS = 1  # a codec needs some audio before the point at which it is entered
 
 # FFmpeg's demuxers for files that hold their own audio, with the suffixes to look for in a folder. Playlists (hls,
 # dash, concat) are absent on purpose: they would have FFmpeg open other files and URLs.
@@ -86,7 +89,7 @@ class Recording:
             return
         parts: list[Samples] = []
         held = 0
-        for part in self._resample(self._decode(self._stream)):
+        for part in self._resample(self._decode(self._stream), self._origin):
             parts.append(part)
             held += part.shape[1]
             if held >= BLOCK_SECONDS * self.sample_rate:
@@ -99,13 +102,40 @@ class Recording:
         if self._damaged or self._ends_early(self._stream):
             self.warnings.append(f"the file is cut off or damaged: {self.duration:.1f} s could be read")
 
+    def excerpt(self, start: float, seconds: float) -> Iterator[Samples]:
+        """In place of `blocks`: that stretch alone, in short pieces, without decoding what lies before it."""
+        if self._stream is None:
+            return
+        if start > PRE_ROLL_SECONDS:
+            with suppress(av.FFmpegError):  # a file that cannot be entered there is decoded from its start
+                self._container.seek(round((self._origin + start - PRE_ROLL_SECONDS) * av.time_base))
+        frames = self._decode(self._stream)
+        first = next((frame for frame in frames if not isinstance(frame, float)), None)
+        if first is None:
+            return
+        entry = min((first.time or 0) - self._origin, start) if start > PRE_ROLL_SECONDS else 0
+        position, wanted = round((entry - start) * self.sample_rate), round(seconds * self.sample_rate)
+        for part in self._resample(chain([first], frames), self._origin + entry):
+            if (piece := part[:, max(0, -position) : wanted - position]).size:
+                yield np.nan_to_num(piece, posinf=0, neginf=0)
+            position += part.shape[1]
+            if position >= wanted:
+                return
+
+    @property
+    def _origin(self) -> float:
+        """The timestamp of the recording's first moment."""
+        return (self._container.start_time or 0) / av.time_base
+
     def _open(self, file: IO[bytes], resources: ExitStack) -> None:
-        if not file.read(1):
+        if not (head := file.read(12)):
             self.warnings.append("the file is empty")
             return
-        self._unfinished = _is_unfinished(file)
+        self._unfinished = _is_unfinished(file, head)
         options = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
         options["sample_rate"] = "8000"  # read only for headerless telephone audio, where the default is 44.1 kHz
+        if head.endswith(b"WAVE"):  # FFmpeg looks for disguised MP3 in 32 packets, for longer than a clip takes to read
+            options["max_probe_packets"] = "4"
         # FFmpeg gets the bytes and a known suffix, and never a name, which it could take for a URL.
         name = "audio" + known_suffix(self.name)
         reader = SimpleNamespace(name=name, read=file.read, seek=file.seek, tell=file.tell)
@@ -113,9 +143,8 @@ class Recording:
             # Tags in GBK are common, and of no interest here.
             container = av.open(cast("IO[bytes]", reader), "r", container_options=options, metadata_errors="ignore")
         except av.FFmpegError as error:
-            file.seek(4)
             no_index = "an MP4 file whose index is missing or damaged, as when a recording is cut off"
-            raise self._error(no_index if file.read(4) == b"ftyp" else NOT_AUDIO) from error
+            raise self._error(no_index if head[4:8] == b"ftyp" else NOT_AUDIO) from error
         self._container = resources.enter_context(container)
         tracks = container.streams.audio
         if not tracks:
@@ -151,45 +180,43 @@ class Recording:
         except IndexError:
             pass  # PyAV raises it after the last packet, if a stream began in the middle of the file
 
-    def _resample(self, frames: Iterator[av.AudioFrame | float]) -> Iterator[Samples]:
-        """Follows changes of rate in joined files, and fills gaps with silence so that later times stay true."""
-        resampler = av.AudioResampler()
-        setup, layout = None, None
+    def _resample(self, frames: Iterator[av.AudioFrame | float], clock: float) -> Iterator[Samples]:
+        """Follows changes of rate in joined files, and fills gaps with silence so that later times stay true.
+
+        `clock` is the timestamp that the next frame should have.
+        """
+        converter: _Converter | None = None
         timed = self._container.format.name not in BARE_STREAMS
-        clock = (self._container.start_time or 0) / av.time_base  # the timestamp that the next frame should have
 
-        def convert(frame: av.AudioFrame | None) -> list[Samples]:
-            try:
-                return [_channels(part) for part in resampler.resample(frame)]
-            except av.FFmpegError as error:
-                raise self._error("its sample rate or channel layout cannot be converted") from error
-
-        def silence(seconds: float, channels: int) -> Iterator[Samples]:
-            self._check_limits(channels, self.duration + seconds)
+        def silence(seconds: float, before: _Converter) -> Iterator[Samples]:
+            self._check_limits(0, self.duration + seconds)
+            yield from before.take()
             for left in range(round(seconds * self.sample_rate), 0, -self.sample_rate):
-                yield np.zeros((channels, min(left, self.sample_rate)), np.float32)
+                yield np.zeros((before.layout.nb_channels, min(left, self.sample_rate)), np.float32)
 
-        for frame in frames:
-            if isinstance(frame, float):
-                if layout:
-                    yield from silence(frame, layout.nb_channels)
-                    clock += frame
-                continue
-            if setup != (setup := (frame.format.name, frame.layout, frame.sample_rate)):
-                self._check_limits(frame.layout.nb_channels, 0)
-                yield from convert(None)
-                layout = layout or frame.layout
-                resampler = av.AudioResampler("flt", layout, self.sample_rate, threads=1)
-            if layout and timed and frame.time is not None and frame.time - clock > GAP_SECONDS:
-                yield from silence(frame.time - clock, layout.nb_channels)
-                clock = frame.time
-            clock += frame.samples / frame.sample_rate
-            frame.pts = None
-            yield from convert(frame)
-        yield from convert(None)
+        try:
+            for frame in frames:
+                if isinstance(frame, float):
+                    if converter:
+                        yield from silence(frame, converter)
+                        clock += frame
+                    continue
+                if not (converter and converter.takes(frame)):
+                    self._check_limits(frame.layout.nb_channels, 0)
+                    yield from converter.finish() if converter else ()
+                    converter = _Converter(frame, converter.layout if converter else frame.layout, self.sample_rate)
+                if timed and (time := frame.time) is not None and time - clock > GAP_SECONDS:
+                    yield from silence(time - clock, converter)
+                    clock = time
+                clock += frame.samples / frame.sample_rate
+                yield from converter.push(frame)
+            yield from converter.finish() if converter else ()
+        except av.FFmpegError as error:
+            raise self._error("its sample rate or channel layout cannot be converted") from error
 
     def _join(self, parts: list[Samples]) -> Samples:
-        block = np.ascontiguousarray(np.hstack(parts))
+        block = np.empty((len(parts[0]), sum(part.shape[1] for part in parts)), np.float32)
+        np.concatenate(parts, axis=1, out=block)
         self.duration += block.shape[1] / self.sample_rate
         self._check_limits(0, self.duration)
         if not np.isfinite(block).all():
@@ -213,21 +240,44 @@ class Recording:
         return AudioError(f"{self.name}: {cause}")
 
 
-def _channels(frame: av.AudioFrame) -> Samples:
-    return np.asarray(frame.to_ndarray(), np.float32).reshape(-1, frame.layout.nb_channels).T
+class _Converter:
+    """Frames like `first` to float samples. A call costs more than a frame's samples do, so it gathers frames first."""
+
+    def __init__(self, first: av.AudioFrame, layout: av.AudioLayout, sample_rate: int) -> None:
+        self.layout = layout
+        self._setup = (first.format.name, first.layout, first.sample_rate)
+        self._gathered = av.AudioFifo()
+        self._resampler = av.AudioResampler("flt", layout, sample_rate, threads=1)
+
+    def takes(self, frame: av.AudioFrame) -> bool:
+        return self._setup == (frame.format.name, frame.layout, frame.sample_rate)
+
+    def push(self, frame: av.AudioFrame) -> list[Samples]:
+        frame.pts = None
+        self._gathered.write(frame)
+        return self.take() if self._gathered.samples >= GATHERED_SAMPLES else []
+
+    def take(self) -> list[Samples]:
+        frame = self._gathered.read()
+        return self._convert(frame) if frame else []
+
+    def finish(self) -> list[Samples]:
+        return self.take() + self._convert(None)
+
+    def _convert(self, frame: av.AudioFrame | None) -> list[Samples]:
+        parts = self._resampler.resample(frame)
+        return [np.asarray(part.to_ndarray(), np.float32).reshape(-1, self.layout.nb_channels).T for part in parts]
 
 
-def _is_unfinished(file: IO[bytes]) -> bool:
+def _is_unfinished(file: IO[bytes], head: bytes) -> bool:
     """Whether a WAV or Ogg file stops short. FFmpeg takes their length from what is there, and so cannot tell."""
     size = file.seek(0, os.SEEK_END)
     file.seek(max(0, size - 65536))  # an Ogg page is shorter than this
     tail = file.read()
     file.seek(0)
-    head = file.read(8)
-    file.seek(0)
     if head.startswith(b"RIFF"):
         # A writer that cannot seek back leaves a size near 2 or 4 GiB. Some count the 8 bytes before the size.
-        return size < int.from_bytes(head[4:], "little") < 0x7FFF0000
+        return size < int.from_bytes(head[4:8], "little") < 0x7FFF0000
     if head.startswith(b"OggS"):
         page = tail[tail.rfind(b"OggS\0") :]
         return len(page) < 27 or not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
