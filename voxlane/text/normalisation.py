@@ -5,36 +5,46 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 
+from voxlane.text.en.compounds import find_split_words
 from voxlane.text.pieces import Line, Piece, merged
 from voxlane.text.punctuation.labels import Pause
 from voxlane.text.rules import BREAK, OPAQUE, STOP, Rewrite
+
+Finder = Callable[[str], Iterator[Rewrite]]
 
 
 class Normaliser:
     def __init__(self, language: str) -> None:
         # Compiling a language's rules is most of the start-up time, so the other language's are left unloaded.
         rules = import_module(f"voxlane.text.{language}.normalisation")
-        self._find_numbers: Callable[[str], Iterator[Rewrite]] = rules.find_numbers
+        self._passes: list[Finder] = [find_split_words] if language == "en" else []
+        self._passes.append(rules.find_numbers)
 
     def normalise(self, pieces: Sequence[Piece]) -> list[Piece]:
-        """One channel's pieces, with those of each rewritten number merged into one."""
-        line = Line([piece.text for piece in pieces], [_ending(piece) for piece in pieces])
-        visible = list(line.text)
-        for piece, start in zip(pieces, line.starts, strict=True):
-            if piece.fixed:
-                visible[start : start + len(piece.text)] = OPAQUE * len(piece.text)
-        written: list[Piece] = []
-        done = 0
-        for words, rewrites in _by_words(line, self._find_numbers("".join(visible))):
-            text, position = "", line.starts[words[0]]
-            for rewrite in rewrites:
-                between = line.text[position : rewrite.start]
-                text += (between or " " * bool(text)) + rewrite.text  # two numbers must not run together
-                position = rewrite.end
-            text += line.text[position : line.starts[words[-1]] + len(pieces[words[-1]].text)]
-            written += [*pieces[done : words.start], merged(pieces[words.start : words.stop], text)]
-            done = words.stop
-        return [*written, *pieces[done:]]
+        """One channel's pieces, with those of each rewritten number or word merged into one."""
+        for find in self._passes:
+            pieces = _rewritten(pieces, find)
+        return list(pieces)
+
+
+def _rewritten(pieces: Sequence[Piece], find: Finder) -> list[Piece]:
+    line = Line([piece.text for piece in pieces], [_ending(piece) for piece in pieces])
+    visible = list(line.text)
+    for piece, start in zip(pieces, line.starts, strict=True):
+        if piece.fixed:
+            visible[start : start + len(piece.text)] = OPAQUE * len(piece.text)
+    written: list[Piece] = []
+    done = 0
+    for words, rewrites in _by_words(line, find("".join(visible))):
+        text, position = "", line.starts[words[0]]
+        for rewrite in rewrites:
+            between = line.text[position : rewrite.start]
+            text += (between or " " * bool(text)) + rewrite.text  # two numbers must not run together
+            position = rewrite.end
+        text += line.text[position : line.starts[words[-1]] + len(pieces[words[-1]].text)]
+        written += [*pieces[done : words.start], merged(pieces[words.start : words.stop], text)]
+        done = words.stop
+    return [*written, *pieces[done:]]
 
 
 def _ending(piece: Piece) -> str:
