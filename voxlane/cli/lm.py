@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from voxlane.cli.recognition import PATH
 from voxlane.errors import InputError, ModelError
 
 if TYPE_CHECKING:
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from voxlane.lm.folder import LanguageModel
     from voxlane.search.phrases import Phrase
 
-_PATH = click.Path(path_type=Path)
-_FILES: dict[str, Any] = {"type": _PATH, "metavar": "FILE", "multiple": True}
+_FILES: dict[str, Any] = {"type": PATH, "metavar": "FILE", "multiple": True}
 
 
 @click.group()
@@ -32,13 +32,13 @@ def lm() -> None:
 @click.option("--text-share", type=float, metavar="SHARE", help="The share of --text in the mixture. [default: 0.7]")
 @click.option("--over", type=click.Choice(["units", "words"]), help="[default: as the ARPA files, or else units]")
 @click.option("--order", type=int, metavar="N", help="[default: 5 over Chinese units, 4 over English, 3 over words]")
-@click.option("--lexicon", type=_PATH, metavar="FILE", help="Words to keep whole, one a row. Implies --over words.")
+@click.option("--lexicon", type=PATH, metavar="FILE", help="Words to keep whole, one a row. Implies --over words.")
 @click.option("--max-ngrams", type=click.IntRange(1), metavar="N", help="Prune to this size. [default: 5000000]")
-@click.option("--dev", type=_PATH, metavar="MANIFEST", help="Tune on these recordings, and refuse a harmful model.")
-@click.option("--hotwords", type=_PATH, metavar="FILE", help="Tune with this hotword list in force.")
+@click.option("--dev", type=PATH, metavar="MANIFEST", help="Tune on these recordings, and refuse a harmful model.")
+@click.option("--hotwords", type=PATH, metavar="FILE", help="Tune with this hotword list in force.")
 @click.option("--no-rescore", is_flag=True, help="Tune for use with --no-rescore.")
-@click.option("--write-arpa", type=_PATH, metavar="FILE", help="Also write the n-grams to a new ARPA file.")
-@click.option("--out", type=_PATH, metavar="DIR", required=True, help="A new folder, or an earlier model to replace.")
+@click.option("--write-arpa", type=PATH, metavar="FILE", help="Also write the n-grams to a new ARPA file.")
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="A new folder, or an earlier model to replace.")
 def build(
     model: str,
     lexicon: Path | None,

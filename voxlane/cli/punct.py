@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from voxlane.cli.recognition import PATH
 from voxlane.errors import InputError, ModelError
 from voxlane.text.spoken import LANGUAGES
 
@@ -17,12 +18,9 @@ from voxlane.text.spoken import LANGUAGES
 _ADAPTING_RATE = 0.001
 _FRESH_RATE = 0.004
 
-_PATH = click.Path(path_type=Path)
 _language = click.option("--language", type=click.Choice(LANGUAGES), required=True, help="The language of the text.")
-_model = click.option(
-    "--punct", "folder", type=_PATH, metavar="DIR", help="A trained model. [default: the shipped one]"
-)
-_files = click.argument("files", nargs=-1, required=True, type=_PATH)
+_model = click.option("--punct", "folder", type=PATH, metavar="DIR", help="A trained model. [default: the shipped one]")
+_files = click.argument("files", nargs=-1, required=True, type=PATH)
 
 
 @click.group()
@@ -33,8 +31,8 @@ def punct() -> None:
 @punct.command()
 @_files
 @_language
-@click.option("--out", type=_PATH, metavar="DIR", required=True, help="A new folder for the model.")
-@click.option("--start", type=_PATH, metavar="DIR", help="The model to go on from. [default: the shipped one]")
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="A new folder for the model.")
+@click.option("--start", type=PATH, metavar="DIR", help="The model to go on from. [default: the shipped one]")
 @click.option("--from-scratch", is_flag=True, help="Start from random weights.")
 @click.option("--embeddings", metavar="MODEL", help="Start from this BERT model's embeddings (a folder or a hub name).")
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the text. [default: 5; up to 20 if it is short]")

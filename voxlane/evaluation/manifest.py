@@ -2,12 +2,14 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from voxlane.errors import InputError
 from voxlane.textfile import read_text
+from voxlane.transcript import join_words
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,15 @@ class Row:
     channel_texts: dict[int, str] = field(default_factory=dict)
     # False where `text` is null: the recording has no reference, which differs from having no speech.
     has_text: bool = True
+
+    def references(self, heard: Collection[int]) -> dict[int | None, str]:
+        """What was said on each channel, so that two people talking at once is no error of order.
+
+        Unless the row tells channels apart and several were `heard`, it is one text for all, under None.
+        """
+        if not self.channel_texts or len(heard) < 2:
+            return {None: self.text or join_words(self.channel_texts.values())}
+        return {channel: self.channel_texts.get(channel, "") for channel in sorted({*heard, *self.channel_texts})}
 
 
 def read_manifest(path: Path, *, needs_text: bool = True) -> list[Row]:

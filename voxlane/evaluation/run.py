@@ -109,18 +109,16 @@ def evaluate(
 
     for row, each in transcripts:
         for name, transcript in zip(setups, each, strict=True):
-            evaluation.results[name].append(judge(row, _pairs(row, transcript, mix_channels), language, listed))
+            evaluation.results[name].append(judge(row, _pairs(row, transcript), language, listed))
     return evaluation
 
 
-def _pairs(row: Row, transcript: Transcript, mixed: bool) -> list[tuple[str, str]]:
-    """Channel by channel where the reference allows, so that two people talking at once is no error of order."""
-    heard = {segment.channel for segment in transcript.segments}
-    if mixed or not row.channel_texts or len(heard) < 2:
-        return [(row.text or join_words(row.channel_texts.values()), transcript.text)]
+def _pairs(row: Row, transcript: Transcript) -> list[tuple[str, str]]:
+    """What was said and what was written, for each of the row's references."""
+    segments = transcript.segments
     return [
-        (row.channel_texts.get(channel, ""), join_words(s.text for s in transcript.segments if s.channel == channel))
-        for channel in sorted(heard | set(row.channel_texts))
+        (said, join_words(segment.text for segment in segments if channel in (None, segment.channel)))
+        for channel, said in row.references({segment.channel for segment in segments}).items()
     ]
 
 

@@ -46,14 +46,10 @@ class Tuning:
 
 
 def examples_of(row: Row, speech: Sequence[EncodedSpeech], hotwords: Sequence[Phrase] = ()) -> list[Example]:
-    """One for each channel where the row says who said what, so that two people talking at once is no error."""
-    listed: tuple[str | Phrase, ...] = (*hotwords, *row.hotwords)
-    channels = {part.channel for part in speech}
-    if not row.channel_texts or len(channels) < 2:
-        return [Example(speech, row.text or join_words(row.channel_texts.values()), listed)]
+    """One for each of the row's references."""
     return [
-        Example([part for part in speech if part.channel == channel], row.channel_texts.get(channel, ""), listed)
-        for channel in sorted(channels | set(row.channel_texts))
+        Example([part for part in speech if channel in (None, part.channel)], said, (*hotwords, *row.hotwords))
+        for channel, said in row.references({part.channel for part in speech}).items()
     ]
 
 
