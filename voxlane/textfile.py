@@ -12,7 +12,7 @@ ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", 
 MAX_BYTES = 512 << 20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, *, if_too_large: str = "split it") -> str:
     """Return the file's text, without a byte-order mark. A name that ends in .gz is unpacked."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
@@ -20,7 +20,7 @@ def read_text(path: Path) -> str:
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     if len(data) > MAX_BYTES:
-        raise InputError(f"{path}: more than {MAX_BYTES >> 20} MB of text")
+        raise InputError(f"{path}: more than {MAX_BYTES >> 20} MB of text; {if_too_large}")
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding="gb18030")
     if found["encoding"] is None:
         raise InputError(f"{path}: not a text file; save it as plain text or CSV")

@@ -25,7 +25,7 @@ _FIELD = re.compile(r"[^ \t\r]+")  # not str.split(): a word may be a wide space
 
 def read_arpa(path: Path) -> NgramModel:
     """Read a model, lower-casing its words. Of n-grams that differ only in case, the likeliest is kept."""
-    text = read_text(path)
+    text = read_text(path, if_too_large="prune it first, for example with SRILM's ngram -prune")
     sections = list(_SECTION.finditer(text))
     if len(sections) < 2 or sections[-1][1] is not None:
         raise InputError(f"{path}: not a whole ARPA file, which runs from \\data\\ to \\end\\")

@@ -21,6 +21,8 @@ _INITIALS = {
     "zh": re.compile(r"(?<![A-Za-z])[A-Za-z]{2,6}(?![A-Za-z])"),
     "en": re.compile(r"(?<![A-Za-z])[A-Z]{2,5}(?![A-Za-z])"),
 }
+# A few Chinese characters in GBK can be valid UTF-8 as well, and then read as these.
+_GBK_AS_UTF8 = re.compile("[\u00a1-\u07ff]{2}")
 _INNER_HYPHEN = re.compile(r"(?<=[A-Za-z])-(?=[A-Za-z])")
 _INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _HAS_VARIANTS = {"zh": re.compile(r"[A-Za-z]"), "en": re.compile(r"[A-Z-]")}
@@ -42,7 +44,8 @@ def spell_phrases(phrases: Phrases, units: Units, language: str, kind: str) -> t
             warnings.append(f"{_describe(phrase, kind)} is ignored: it has nothing to say aloud")
         elif not units.alphabet.issuperset(pattern):
             missing = " ".join(dict.fromkeys(letter for letter in pattern if letter not in units.alphabet))
-            warnings.append(f"{_describe(phrase, kind)} is ignored: the model cannot spell {missing}")
+            hint = "; if that looks garbled, save the list as UTF-8" if _GBK_AS_UTF8.search(phrase.text) else ""
+            warnings.append(f"{_describe(phrase, kind)} is ignored: the model cannot spell {missing}{hint}")
         elif (first := patterns.setdefault(pattern, phrase)).weight != phrase.weight:
             warnings.append(f"{_describe(phrase, kind)} is ignored: {_describe(first, kind)} has another weight")
         elif _HAS_VARIANTS[language].search(phrase.text):
