@@ -1,19 +1,22 @@
-"""The operator's routes: businesses, their keys, and the served models."""
+"""The operator's routes: businesses, their keys and queues, and the served models."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Query
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Depends, Path, Query, Request
+from pydantic import BaseModel, Field, ValidationError
 
-from ..common.ledger import businesses, resources
+from ..common.ledger import businesses, queues, resources
 from ..common.ledger.businesses import SCOPES, Scope, Terms
 from ..common.ledger.database import Record, Transaction
 from ..common.ledger.states import State, counts
 from ..common.options import Name, Strict
 from ..common.platform import Platform
+from . import jobs, queue, views
 from .auth import ThePlatform, require_admin
+from .errors import invalid
 from .resources import PathName
+from .submission import Batch
 
 router = APIRouter(prefix="/v1/admin", tags=["admin"], dependencies=[Depends(require_admin)])
 
@@ -51,6 +54,18 @@ class Model(BaseModel):
     name: str
     version: str
     language: str
+
+
+class BusinessQueue(queue.Queue):
+    business: str
+
+
+def _named(platform: ThePlatform, name: PathName) -> Record:
+    with platform.ledger.read() as tx:
+        return businesses.named(tx, name)
+
+
+Named = Annotated[Record, Depends(_named)]
 
 
 def _view(tx: Transaction, business: Record) -> dict[str, Any]:
@@ -100,8 +115,11 @@ def change_business(platform: ThePlatform, name: PathName, changes: Terms) -> Bu
         business = businesses.named(tx, name)
         terms = businesses.terms_of(business).model_dump()
         for field, value in changes.model_dump(exclude_unset=True).items():
-            terms[field] = terms[field] | value if isinstance(value, dict) else value
-        business = businesses.set_terms(tx, business, Terms(**terms))
+            terms[field] = (terms[field] or {}) | value if isinstance(value, dict) else value
+        try:
+            business = businesses.set_terms(tx, business, Terms(**terms))
+        except ValidationError as error:
+            raise invalid(error) from None
         if changes.model_fields_set & {"defaults", "enforced"}:
             _check_options(tx, platform, business)
         return Business(**_view(tx, business))
@@ -137,3 +155,54 @@ def rotate_key(
 def revoke_key(platform: ThePlatform, name: PathName, key_id: KeyId) -> None:
     with platform.ledger.write() as tx:
         businesses.expire_key(tx, businesses.named(tx, name), key_id, 0)
+
+
+@router.get("/queues")
+def list_queues(platform: ThePlatform) -> list[BusinessQueue]:
+    with platform.ledger.read() as tx:
+        return [BusinessQueue(business=each.name, **dict(queue.queue_of(tx, each))) for each in businesses.every(tx)]
+
+
+# The routes below do for the named business what its own routes do. None gives out audio or text.
+
+
+@router.get("/businesses/{name}/queue")
+def get_business_queue(platform: ThePlatform, business: Named, batch: Batch | None = None) -> queue.Queue:
+    return queue.get_queue(platform, business, batch)
+
+
+@router.post("/businesses/{name}/queue/{action}")
+def move_business_queue(
+    request: Request, platform: ThePlatform, business: Named, action: queue.Action, batch: Batch | None = None
+) -> queue.Moved:
+    return queue.move_queue(request, platform, business, action, batch)
+
+
+@router.get("/businesses/{name}/usage")
+def get_business_usage(
+    platform: ThePlatform, business: Named, start: date = date.min, end: date = date.max
+) -> queue.Usage:
+    return queue.get_usage(platform, business, start, end)
+
+
+@router.get("/businesses/{name}/replicas")
+def get_business_replicas(platform: ThePlatform, business: Named, hours: queue.Hours = 24) -> queue.Replicas:
+    return queue.get_replicas(platform, business, hours)
+
+
+@router.get("/businesses/{name}/jobs")
+def list_business_jobs(
+    request: Request,
+    platform: ThePlatform,
+    business: Named,
+    state: State | None = None,
+    batch: Batch | None = None,
+    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> jobs.JobPage:
+    return jobs.list_jobs(request, platform, business, state, batch, cursor, limit)
+
+
+@router.post("/businesses/{name}/jobs/{job_id}/{action}")
+def move_business_job(platform: ThePlatform, business: Named, job_id: str, action: queues.Action) -> views.JobDetail:
+    return jobs.move_job(platform, business, job_id, action)
