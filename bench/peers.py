@@ -4,9 +4,12 @@ from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
+import numpy as np
 import sherpa_onnx
 from sets import RATE, load
 
+from voxlane.acoustic.features import Features
+from voxlane.acoustic.runtime import open_session
 from voxlane.transcript import join_words
 
 
@@ -29,6 +32,27 @@ def silero_stretches(samples):
         vad.pop()
 
 
+def heard_behind_vad(path, recognise, pad_seconds=0.0):
+    """(start, channel, text) of each stretch that Silero finds, in order of time."""
+    pad = round(pad_seconds * RATE)
+    return sorted(
+        (start / RATE, channel, recognise(samples[max(0, start - pad) : start + len(speech) + pad]))
+        for channel, samples in enumerate(load(path))
+        for start, speech in silero_stretches(samples)
+    )
+
+
+class Scores:
+    """sherpa-onnx gives out no unit scores for another decoder to search, so this runs its model file directly."""
+
+    def __init__(self, model):
+        self._session, self._features = open_session(model), Features("nemo", RATE, 80)
+
+    def __call__(self, samples):
+        features = self._features(samples).T[None]
+        return self._session.run(None, {"audio_signal": features, "length": np.array([features.shape[2]])})[0][0]
+
+
 class Sherpa:
     """`model` is stock.onnx or tuned.onnx, with tokens.txt beside it."""
 
@@ -46,5 +70,4 @@ class Sherpa:
         return self.recognise(load(path)[0])
 
     def behind_vad(self, path):
-        found = [(start, self.recognise(speech)) for one in load(path) for start, speech in silero_stretches(one)]
-        return join_words(text for _, text in sorted(found))
+        return join_words(text for _, _, text in heard_behind_vad(path, self.recognise))

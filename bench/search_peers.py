@@ -30,14 +30,14 @@ def flashlight(units, arpa, lm_weight, units_tried=20):
     return decode
 
 
-def pyctcdecode(units, arpa, lm_weight):
-    """At its default beam, pruning and hotword weight."""
+def pyctcdecode(units, arpa, lm_weight, **settings):
+    """At its default beam, pruning and hotword weight, but for `settings`."""
     from pyctcdecode import build_ctcdecoder
 
     logging.getLogger("pyctcdecode").setLevel(logging.ERROR)
     labels = ["" if unit == units.blank else symbol for unit, symbol in enumerate(units.symbols)]
     decoder = build_ctcdecoder(labels, str(arpa), alpha=lm_weight, beta=0.5, unk_score_offset=-3.0)
-    return lambda log_probs, hotwords: decoder.decode(log_probs, hotwords=hotwords)
+    return lambda log_probs, hotwords: decoder.decode(log_probs, hotwords=hotwords, **settings)
 
 
 def transcribe_with(decode, utterances):
