@@ -22,6 +22,8 @@ REFRESH_SECONDS = 10
 
 def publish(ledger: Ledger, objects: S3Store, folders: Mapping[str, Path]) -> list[ServedModel]:
     """Make these the served models. A version is in the ledger only once all its files are in the store."""
+    for folder in folders.values():
+        repository.check_servable(folder)
     wanted = [describe(name, folder) for name, folder in folders.items()]
     for model in wanted:
         with ledger.read() as tx:

@@ -154,7 +154,7 @@ class _Workers:
             except Stale:
                 return
             except Exception as error:
-                problem = _diagnose(error)
+                problem = diagnose(error)
                 if problem.code != "not_ready" or time.monotonic() > deadline:
                     self._fail(message, problem, error)
                     return
@@ -188,7 +188,7 @@ class _Workers:
             log_fault("the ledger cannot be written", second, job_id=message.job_id)
 
 
-def _diagnose(error: Exception) -> Problem:
+def diagnose(error: Exception) -> Problem:
     if isinstance(error, AudioError):
         # An I/O error is the server's trouble, and says nothing of the recording.
         unreadable = type(error.__cause__) is OSError

@@ -1,7 +1,7 @@
 """Who is calling, as FastAPI dependencies."""
 
 import hmac
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -11,6 +11,7 @@ from ..common.ledger import businesses
 from ..common.ledger.database import Record
 from ..common.platform import Platform
 from ..common.problems import Problem
+from .batches import Batches
 
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
@@ -43,9 +44,15 @@ def authorise(platform: Platform, key: str | None, scope: businesses.Scope) -> R
     return business
 
 
-def _business(scope: businesses.Scope) -> Callable[[Platform, Credentials], Record]:
-    def dependency(platform: ThePlatform, credentials: Credentials) -> Record:
-        return authorise(platform, credentials.credentials if credentials else None, scope)
+def _business(scope: businesses.Scope) -> Callable[[Platform, Credentials], Awaitable[Record]]:
+    def look_up(asked: tuple[Platform, str | None], requests: Sequence[None]) -> list[Record]:
+        return [authorise(*asked, scope)] * len(requests)
+
+    # Every request gets a look-up that began after it arrived, so a revoked key fails at once.
+    look_ups = Batches(look_up)
+
+    async def dependency(platform: ThePlatform, credentials: Credentials) -> Record:
+        return await look_ups((platform, credentials.credentials if credentials else None), None)
 
     return dependency
 

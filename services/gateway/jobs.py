@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -57,12 +58,8 @@ async def submit_job(
     if not is_json(request):
         await run_in_threadpool(submission.check_open, platform, business, idempotency_key)
     async with read_body(request, platform, platform.settings.max_upload, bare_file=False) as body:
-
-        def accept() -> Record:
-            wanted = body.parse(JobRequest, lists=submission.LISTS, objects=submission.OBJECTS)
-            return submission.accept(platform, business, wanted, body, idempotency_key)
-
-        job = await run_in_threadpool(accept)
+        parse = partial(body.parse, JobRequest, lists=submission.LISTS, objects=submission.OBJECTS)
+        job = await submission.intake(platform).accept(business, parse, body, idempotency_key)
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return views.Job(**views.summary(job))
 

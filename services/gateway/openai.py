@@ -46,7 +46,8 @@ class TranscriptionRequest(JobRequest):
 async def transcribe(request: Request, platform: ThePlatform, business: Submitter) -> Response:
     await run_in_threadpool(submission.check_open, platform, business, None)
     async with read_body(request, platform, platform.settings.max_upload, bare_file=False) as body:
-        wanted, job = await run_in_threadpool(_accept, platform, business, body)
+        wanted = await run_in_threadpool(_parse, platform, business, body)
+        job = await submission.intake(platform).accept(business, lambda: wanted, body, None)
     while (view := await wait_for(platform, business, job.id, LOOK_EVERY_SECONDS)).state in UNFINISHED:
         if view.state == "paused" or await request.is_disconnected():
             # Nobody is left to learn the job's id, and the SDK's retry would make another.
@@ -67,7 +68,7 @@ async def transcribe(request: Request, platform: ThePlatform, business: Submitte
     return await run_in_threadpool(answer)
 
 
-def _accept(platform: Platform, business: Record, body: Body) -> tuple[TranscriptionRequest, Record]:
+def _parse(platform: Platform, business: Record, body: Body) -> TranscriptionRequest:
     lists = (*submission.LISTS, "timestamp_granularities")
     wanted = body.parse(TranscriptionRequest, lists=lists, objects=submission.OBJECTS)
     if wanted.stream:
@@ -80,7 +81,7 @@ def _accept(platform: Platform, business: Record, body: Body) -> tuple[Transcrip
     if not model:
         raise Problem("invalid_request", f"model {models[0].name} does not speak the language asked for")
     wanted.model = model.name
-    return wanted, submission.accept(platform, business, wanted, body, None)
+    return wanted
 
 
 def _cancel(platform: Platform, business: Record, job_id: str) -> None:

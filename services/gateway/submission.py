@@ -1,9 +1,12 @@
 """Accepting a job: checking the request, pinning what it names, and storing it for good."""
 
 import hashlib
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
 from typing import Annotated, Any
 
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, StringConstraints
 
 from ..common import outbound
@@ -15,6 +18,7 @@ from ..common.options import Inline, Options, settle
 from ..common.platform import Platform
 from ..common.problems import Problem
 from ..vad.fetch import s3_location
+from .batches import Batches
 from .forms import Body
 
 Url = Annotated[str, StringConstraints(min_length=1, max_length=8192)]
@@ -43,45 +47,84 @@ class JobRequest(Recognition):
 def check_open(platform: Platform, business: Record, idempotency_key: str | None) -> None:
     """Refuse a full backlog before the upload is read. A repeat of an accepted request is still answered."""
     with platform.ledger.read() as tx:
-        if not jobs.with_key(tx, business.id, idempotency_key):
+        if not jobs.with_keys(tx, business.id, [idempotency_key]):
             jobs.check_backlog(tx, business)
 
 
-def accept(
-    platform: Platform, business: Record, request: JobRequest, body: Body, idempotency_key: str | None
-) -> Record:
-    _check_sources(platform, business, request, body)
-    fingerprint = hashlib.sha256(body.digest.digest() + request.model_dump_json().encode()).hexdigest()
-    job_id = jobs.new_id()
-    values: dict[str, Any] = request.model_dump(include={"audio_url", "priority", "batch", "callback_url"})
-    values |= {"id": job_id, "labels": request.metadata, "filename": body.filename or _last_name(request.audio_url)}
-    values |= {"idempotency_key": idempotency_key, "fingerprint": fingerprint}
-    sweep = None
-    if body.has_file or request.hotwords or request.slots:
-        with platform.ledger.write() as tx:
-            if earlier := _earlier(tx, business, idempotency_key, fingerprint):
-                return earlier
-            # Should the process die between storing the objects and recording the job, this removes them.
-            sweep = chores.add(tx, "sweep", f"jobs/{job_id}", business.id, jobs.LATE_SWEEP_SECONDS)
-    if body.has_file:
-        values["audio_key"] = new_key("jobs", job_id, "audio")
-        body.upload.commit(values["audio_key"])
-    values["inline_key"] = store_inline(platform, job_id, request)
-    unused = True
-    try:
-        with platform.ledger.write() as tx:
-            tx.lock_business(business.id, shared=True)
-            earlier = _earlier(tx, business, idempotency_key, fingerprint)
-            job = earlier or jobs.add(tx, business, **values | pin(tx, platform, business, request))
-            # From here the job may be recorded even if the commit seems to fail, so only the sweep may judge.
-            unused = bool(earlier)
-            if sweep and not earlier:
-                chores.remove(tx, sweep)
-    finally:
-        if unused and sweep:
-            platform.objects.delete(*platform.objects.keys("jobs", job_id))
-    log.info("job accepted", extra={"job_id": job.id, "business": business.name})
-    return job
+@dataclass(frozen=True)
+class Draft:
+    """A job whose objects are stored, and which is still to be recorded."""
+
+    business: Record
+    request: JobRequest
+    row: dict[str, Any]
+    sweep: int | None  # the chore that removes the objects, should the process die now
+
+
+class Intake:
+    def __init__(self, platform: Platform) -> None:
+        self._platform = platform
+        self._batches: Batches[int, Draft, Record] = Batches(self._record)
+
+    async def accept(self, business: Record, parse: Callable[[], JobRequest], body: Body, key: str | None) -> Record:
+        """The new job, or the one that was accepted earlier under the idempotency `key`."""
+        draft = await run_in_threadpool(lambda: self._draft(business, parse(), body, key))
+        try:
+            job = await self._batches(business.id, draft)
+        except Problem as problem:
+            if not problem.passing:  # otherwise it may have been recorded after all, and only the sweep can tell
+                await self._discard(draft)
+            raise
+        if job.id != draft.row["id"]:
+            await self._discard(draft)
+        log.info("job accepted", extra={"job_id": job.id, "business": business.name})
+        return job
+
+    def _draft(self, business: Record, request: JobRequest, body: Body, key: str | None) -> Draft:
+        platform, job_id, sweep = self._platform, jobs.new_id(), None
+        _check_sources(platform, business, request, body)
+        fingerprint = hashlib.sha256(body.digest.digest() + request.model_dump_json().encode()).hexdigest()
+        row: dict[str, Any] = request.model_dump(include={"audio_url", "priority", "batch", "callback_url"})
+        row |= {"id": job_id, "labels": request.metadata, "filename": body.filename or _last_name(request.audio_url)}
+        row |= {"idempotency_key": key, "fingerprint": fingerprint, "audio_key": None}
+        if body.has_file or request.hotwords or request.slots:
+            with platform.ledger.write() as tx:
+                sweep = chores.add(tx, "sweep", f"jobs/{job_id}", business.id, jobs.LATE_SWEEP_SECONDS)
+        if body.has_file:
+            row["audio_key"] = new_key("jobs", job_id, "audio")
+            body.upload.commit(row["audio_key"])
+        return Draft(business, request, row | {"inline_key": store_inline(platform, job_id, request)}, sweep)
+
+    def _record(self, business_id: int, drafts: Sequence[Draft]) -> list[Record]:
+        with self._platform.ledger.write() as tx:
+            tx.lock_business(business_id, shared=True)
+            earlier = jobs.with_keys(tx, business_id, (draft.row["idempotency_key"] for draft in drafts))
+            ids, rows, pins = [], [], dict[object, dict[str, Any]]()
+            for draft in drafts:
+                job, request = earlier.get(draft.row["idempotency_key"]), draft.request
+                if job and job.fingerprint != draft.row["fingerprint"]:
+                    detail = f"this Idempotency-Key was used for a different request, {job.id}"
+                    raise Problem("idempotency_conflict", detail)
+                ids.append(job.id if job else draft.row["id"])
+                if job:
+                    continue
+                asked = (request.model_dump_json(include=set(Options.model_fields)), *request.slots)
+                pins[asked] = pins.get(asked) or pin(tx, self._platform, drafts[-1].business, request)
+                rows.append(draft.row | pins[asked])
+                if draft.sweep:
+                    chores.remove(tx, draft.sweep)
+            added = jobs.add(tx, drafts[-1].business, *rows) if rows else ()
+        by_id = {job.id: job for job in (*earlier.values(), *added)}
+        return [by_id[job_id] for job_id in ids]
+
+    async def _discard(self, draft: Draft) -> None:
+        if keys := list(filter(None, (draft.row["audio_key"], draft.row["inline_key"]))):
+            await run_in_threadpool(self._platform.objects.delete, *keys)
+
+
+@cache
+def intake(platform: Platform) -> Intake:
+    return Intake(platform)
 
 
 def store_inline(platform: Platform, job_id: str, request: Inline) -> str | None:
@@ -106,13 +149,6 @@ def _check_sources(platform: Platform, business: Record, request: JobRequest, bo
         outbound.check_url(request.audio_url, allowed, needs_tls=True)
     if request.callback_url:
         outbound.check_url(request.callback_url, allowed, needs_tls=False)
-
-
-def _earlier(tx: Transaction, business: Record, idempotency_key: str | None, fingerprint: str) -> Record | None:
-    job = jobs.with_key(tx, business.id, idempotency_key)
-    if job and job.fingerprint != fingerprint:
-        raise Problem("idempotency_conflict", f"this Idempotency-Key was used for a different request, {job.id}")
-    return job
 
 
 def pin(tx: Transaction, platform: Platform, business: Record, request: Recognition) -> dict[str, Any]:

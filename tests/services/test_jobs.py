@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -88,6 +89,21 @@ def test_an_idempotency_key_makes_one_job(server, business, clip):
     full = business.post("/v1/jobs", files={"file": clip})
     assert (code(full), full.headers["retry-after"]) == ((429, "backlog_full"), "30")
     assert business.client.job(first)["waiting"]["code"] == "no_free_lane"
+
+
+def test_requests_that_arrive_together_are_answered_each_for_itself(server, business):
+    server.change(business, lanes=0, backlog_limit=30)
+
+    def submit(n):
+        fields = {"audio_url": "http://127.0.0.1/a.wav", "batch": f"b{n // 2}", "lm": "missing" if n % 10 > 7 else None}
+        return business.post("/v1/jobs", json=fields, headers={"Idempotency-Key": str(n // 2)}).json()
+
+    with ThreadPoolExecutor(16) as pool:
+        answers = list(pool.map(submit, range(60)))
+        assert [answer.get("batch") for answer in answers] == [None if n % 10 > 7 else f"b{n // 2}" for n in range(60)]
+        assert len({answer["id"] for answer in answers if "id" in answer}) == 24
+        assert sum("id" in answer for answer in pool.map(submit, range(100, 300, 10))) == 6
+    assert business.get("/v1/queue").json()["jobs"]["queued"] == len(list(business.client.jobs())) == 30
 
 
 def test_a_paused_batch_waits_and_priority_decides_the_order(server, business, clip):

@@ -65,7 +65,7 @@ class World:
         return business
 
     def submit(self, business, **values):
-        return self.do(jobs.add, business, id=jobs.new_id(), duration=1, callback_url="x", **values)
+        return self.do(jobs.add, business, {"id": jobs.new_id(), "duration": 1, "callback_url": "x", **values})[0]
 
     def dispatch(self):
         self.do(lanes.touch, [(message.job_id, message.attempt) for message in self.do(dispatch, SETTINGS)])

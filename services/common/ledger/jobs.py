@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import bindparam, delete, exists, func, insert, select
@@ -20,7 +20,9 @@ DIGEST_LENGTH = 128
 
 _FIND = select(jobs).where(jobs.c.id == bindparam("id"))
 _FIND_LOCKED = {wait: _FIND.with_for_update(skip_locked=not wait) for wait in (True, False)}
-_WITH_KEY = select(jobs).where(jobs.c.business_id == bindparam("business"), jobs.c.idempotency_key == bindparam("key"))
+_WITH_KEYS = select(jobs).where(
+    jobs.c.business_id == bindparam("business"), jobs.c.idempotency_key.in_(bindparam("keys", expanding=True))
+)
 _HELD = select(holds).where(holds.c.business_id == bindparam("business"), holds.c.batch.in_(["", bindparam("batch")]))
 _ADD, _ADD_LABEL = insert(jobs).returning(jobs), insert(labels)
 
@@ -35,8 +37,9 @@ def _indexed(value: object) -> str:
     return text if len(text) < DIGEST_LENGTH else hashlib.sha512(text.encode()).hexdigest()
 
 
-def check_backlog(tx: Transaction, business: Record) -> None:
-    if sum(count for state, count in counts(tx, business.id).items() if state in UNFINISHED) >= business.backlog_limit:
+def check_backlog(tx: Transaction, business: Record, more: int = 1) -> None:
+    unfinished = sum(count for state, count in counts(tx, business.id).items() if state in UNFINISHED)
+    if unfinished + more > business.backlog_limit:
         raise Problem("backlog_full", f"the backlog has reached its limit of {business.backlog_limit} jobs")
 
 
@@ -44,20 +47,31 @@ def is_held(tx: Transaction, business_id: int, batch: str | None) -> bool:
     return bool(tx.first(_HELD, {"business": business_id, "batch": batch or ""}))
 
 
-def add(tx: Transaction, business: Record, **values: Any) -> Record:
+def add(tx: Transaction, business: Record, *rows: dict[str, Any]) -> Sequence[Record]:
+    """Queue jobs, each with its own values for the same columns."""
     tx.lock_business(business.id, shared=True)
-    check_backlog(tx, business)
-    return insert_job(tx, business, "paused" if is_held(tx, business.id, values.get("batch")) else "queued", **values)
+    check_backlog(tx, business, len(rows))
+    held = {batch: is_held(tx, business.id, batch) for batch in {row.get("batch") for row in rows}}
+    tx.wakes.add(SCHEDULER)
+    return _insert(tx, business, [row | {"state": "paused" if held[row.get("batch")] else "queued"} for row in rows])
 
 
 def insert_job(tx: Transaction, business: Record, state: State, **values: Any) -> Record:
-    row = values | {"business_id": business.id, "state": state, "created_at": tx.now}
-    job = tx.run(_ADD, row).one()
-    for name, value in job.labels.items():
-        tx.run(_ADD_LABEL, {"business_id": business.id, "name": name, "value": _indexed(value), "job_seq": job.seq})
-    tally(tx, business.id, state, 1)
-    tx.wakes.add(SCHEDULER)
-    return job
+    """One that no queue or backlog limit applies to."""
+    return _insert(tx, business, [values | {"state": state}])[0]
+
+
+def _insert(tx: Transaction, business: Record, rows: list[dict[str, Any]]) -> Sequence[Record]:
+    added = tx.run(_ADD, [row | {"business_id": business.id, "created_at": tx.now} for row in rows]).all()
+    for job in added:
+        tally(tx, business.id, job.state, 1)
+    if labelled := [
+        {"business_id": business.id, "name": name, "value": _indexed(value), "job_seq": job.seq}
+        for job in added
+        for name, value in job.labels.items()
+    ]:
+        tx.run(_ADD_LABEL, labelled)
+    return added
 
 
 def find(tx: Transaction, job_id: str, *, wait: bool = True) -> Record | None:
@@ -75,12 +89,12 @@ def get(tx: Transaction, business_id: int, job_id: str) -> Record:
     return job
 
 
-def with_key(tx: Transaction, business_id: int, idempotency_key: str | None) -> Record | None:
-    if idempotency_key is None:
-        return None
+def with_keys(tx: Transaction, business_id: int, idempotency_keys: Iterable[str | None]) -> dict[str | None, Record]:
+    if not (keys := list(filter(None, idempotency_keys))):
+        return {}
     if tx.writing:
-        tx.lock(f"key {business_id} {idempotency_key}")
-    return tx.first(_WITH_KEY, {"business": business_id, "key": idempotency_key})
+        tx.lock(f"keys {business_id}")
+    return {job.idempotency_key: job for job in tx.all(_WITH_KEYS, {"business": business_id, "keys": keys})}
 
 
 def search(
