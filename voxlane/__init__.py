@@ -8,6 +8,7 @@ from voxlane.transcript import HotwordHit, Segment, Transcript, Word
 
 if TYPE_CHECKING:
     from voxlane.client import Client
+    from voxlane.live.events import Final, Partial
     from voxlane.search.phrases import Phrase, read_phrases
     from voxlane.transcriber import Transcriber
     from voxlane.vad.detectors import WebRtcDetector
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
 __all__ = [
     "AudioError",
     "Client",
+    "Final",
     "HotwordHit",
     "InputError",
     "ModelError",
+    "Partial",
     "Phrase",
     "Segment",
     "ServerError",
@@ -34,6 +37,8 @@ __all__ = [
 # Loaded on first use, so that `voxlane --help` and the text tools do not wait for FFmpeg and ONNX Runtime.
 _LAZY = {
     "Client": "client",
+    "Final": "live.events",
+    "Partial": "live.events",
     "Phrase": "search.phrases",
     "read_phrases": "search.phrases",
     "Transcriber": "transcriber",

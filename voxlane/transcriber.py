@@ -9,6 +9,8 @@ from pathlib import Path
 from voxlane.acoustic.encoded import EncodedSpeech
 from voxlane.acoustic.model import AcousticModel
 from voxlane.errors import AudioError, InputError
+from voxlane.live.pcm import Encoding, PcmFormat
+from voxlane.live.stream import CHUNK_SECONDS, LiveOptions, LiveStream
 from voxlane.pipeline import Outcome, Pipeline, Progress, Task
 from voxlane.search.bias import Bias
 from voxlane.search.decoder import Decoder
@@ -59,6 +61,7 @@ class Transcriber:
         vad = Vad.named(vad) if isinstance(vad, str) else vad
         self.model = model if isinstance(model, AcousticModel) else AcousticModel.load(model, progress=True)
         self.rescore = rescore
+        self._vad = vad
         self.pipeline = Pipeline(self.model, vad, threads)
         self.decoder = Decoder(self.model, lm=lm, rescore=rescore)
         self._writer = Writer(self.model.language, punct=punct, itn=itn)
@@ -96,6 +99,24 @@ class Transcriber:
                 yield outcome
             else:
                 yield self.write(assemble(outcome, bias, self.model.language), redact=redact)
+
+    def live(
+        self,
+        *,
+        encoding: Encoding = "pcm16",
+        sample_rate: int = 16000,
+        channels: int = 1,
+        hotwords: Phrases | Bias = (),
+        slots: Mapping[str, Phrases] | None = None,
+        mix_channels: bool = False,
+        redact: bool = False,
+        chunk_seconds: float = CHUNK_SECONDS,
+        partials: bool = True,
+    ) -> LiveStream:
+        """Open a stream of raw audio. Shorter chunks give earlier partials, for more CPU and more errors."""
+        pcm = PcmFormat(encoding, sample_rate, channels)
+        options = LiveOptions(chunk_seconds=chunk_seconds, partials=partials, redact=redact, mix_channels=mix_channels)
+        return LiveStream(self.decoder, self.prepare(hotwords, slots), self._writer, self._vad, pcm, options)
 
     def prepare(self, hotwords: Phrases | Bias = (), slots: Mapping[str, Phrases] | None = None) -> Bias:
         """Compile hotwords and slots once, to pass as `hotwords` to many calls."""

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from voxlane.acoustic.units import Units
 from voxlane.errors import ModelError
 from voxlane.search import kernel
 from voxlane.search.alignment import align
+from voxlane.search.graph import NO_GRAPH
 from voxlane.search.hypothesis import Hypothesis
 from voxlane.search.paths import PATH, STACK_DEPTH, start_paths
 from voxlane.search.pruning import Pruning
+from voxlane.search.scoring import compile_scoring
+from voxlane.search.weights import Weights
 
 
 class BeamSearch:
@@ -67,3 +72,11 @@ class BeamSearch:
             larger = np.empty(2 * used + marks, kernel.MARK)
             larger[:used] = self._state.marks[:used]
             self._state = self._state._replace(marks=larger)
+
+
+@cache
+def load_kernels() -> None:
+    """Compiled code is loaded, or made, on first use. That takes seconds, which a live utterance cannot wait."""
+    search = BeamSearch(compile_scoring(Units(("<blank>", "a"), 0), NO_GRAPH, Weights(), {}, []), Pruning())
+    search.advance(np.log(np.array([[0.1, 0.9]], np.float32)))
+    search.best()

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,9 @@ from voxlane.search.pruning import Pruning
 from voxlane.search.weights import Weights
 from voxlane.search.words import Span, find_hotwords, overlay, plain_words, timed
 from voxlane.transcript import HotwordHit, Word
+
+if TYPE_CHECKING:
+    from voxlane.search.beam import BeamSearch
 
 
 class Decoder:
@@ -70,14 +74,22 @@ class Decoder:
         """The first pass: the best hypothesis, followed by any rivals that rescoring should hear."""
         blank = self.model.units.blank
         # Hotwords and the language model may change what is heard, but may not make words out of noise.
-        if bias.scoring is None or is_silent(log_probs, blank):
+        if is_silent(log_probs, blank) or not (search := self.begin(bias)):
             return [best_path(log_probs, blank)]
+        search.advance(log_probs)
+        return self.rivals(search) or [best_path(log_probs, blank)]
+
+    def begin(self, bias: Bias) -> BeamSearch | None:
+        """A first pass to feed frame by frame, or None where the best path is all that is needed."""
+        if bias.scoring is None:
+            return None
 
         from voxlane.search.beam import BeamSearch
 
-        search = BeamSearch(bias.scoring, self.pruning)
-        search.advance(log_probs)
-        return search.best(rescoring.COUNT if self.rescores else 1, rescoring.MARGIN) or [best_path(log_probs, blank)]
+        return BeamSearch(bias.scoring, self.pruning)
+
+    def rivals(self, search: BeamSearch) -> list[Hypothesis]:
+        return search.best(rescoring.COUNT if self.rescores else 1, rescoring.MARGIN)
 
     def choose(self, hypotheses: list[Hypothesis], states: NDArray[np.float16]) -> Hypothesis:
         """The second pass, which is skipped when the first has left no rival."""

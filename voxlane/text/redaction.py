@@ -8,7 +8,7 @@ from dataclasses import replace
 from voxlane.text.pieces import Line, Piece, merged
 from voxlane.text.punctuation.labels import Pause
 from voxlane.text.rules import Rewrite
-from voxlane.text.sensitive import find_sensitive, is_aside
+from voxlane.text.sensitive import Ending, find_sensitive, is_aside
 from voxlane.transcript import join_words
 
 
@@ -22,7 +22,7 @@ def redact_text(text: str) -> str:
     return "".join(parts) + text[position:]
 
 
-def redact_channels(channels: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
+def redact_channels(channels: Sequence[Sequence[Piece]], ending: Ending = Ending.CLOSED) -> list[list[Piece]]:
     """Each channel's pieces, with those of a sensitive number merged into one mask for each turn that it spans.
 
     Each channel is read alone, which finds a number however long its pauses and whatever the listener says in them.
@@ -34,7 +34,7 @@ def redact_channels(channels: Sequence[Sequence[Piece]]) -> list[list[Piece]]:
     found: dict[int, Rewrite] = {}  # by id of piece, with the span counted within that piece
     for pieces in readings:
         line = Line([piece.text for piece in pieces])
-        for start, end, guess in find_sensitive(line.text):
+        for start, end, guess in find_sensitive(line.text, ending):
             indexes = line.words_in(start, end)
             # A number and its echo add up to the wrong length, so a kind already found for part of it stands.
             mask = next((found[id(pieces[index])].text for index in indexes if id(pieces[index]) in found), guess)

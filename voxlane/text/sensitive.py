@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache
 
 from voxlane.text.en import numerals as en
@@ -15,6 +16,15 @@ from voxlane.text.rules import Rewrite, followed_by, preceded_by
 from voxlane.text.zh import numerals as zh
 
 PHONE, ID, CARD, PLATE, NUMBER = "[PHONE]", "[ID]", "[CARD]", "[PLATE]", "[NUMBER]"
+
+
+class Ending(Enum):
+    """How a text ends. Live text is shown before it is known whether its last digits will grow into a number."""
+
+    CLOSED = "nothing follows"
+    PAUSED = "a number may go on after a pause"
+    OPEN = "the speaker has not finished"
+
 
 _MIN_DIGITS = 7
 _MIN_NAMED_DIGITS = 3
@@ -61,6 +71,8 @@ class _Patterns:
         self.digits = compiled(f"{_DIGIT}(?:{_GAP}{_DIGIT})*+{_CHECK_LETTER}")
         character = f"(?:{_DIGIT}|{_LETTER}|{_WRITTEN_LETTERS})"
         self.code = compiled(f"{character}(?:{_GAP}{character})*+[挂学警]?")
+        self.pause_at_end = compiled(f"{_GAP}$")
+        self.open_end = compiled(f"{_GAP}(?:[a-z']+|.)?$")  # the last word may be half of the next digit
         self.short_word_before = compiled(f"{_SHORT_WORD}[- ]?$")
         self.short_word_after = compiled(f"[- ]?{_SHORT_WORD}")
         self.province = compiled(f"[{zh.PROVINCES}]{_SPACE}*(?:[a-z]{{2,6}} ?)?$")
@@ -85,10 +97,14 @@ _PLACE_VALUE = re.compile(r"[十百]|hundred|t(?:y|ee?n)\b")
 _NEXT_WORD = re.compile("[起下直定样般共会些]")
 
 
-def find_sensitive(text: str) -> Iterator[Rewrite]:
+def find_sensitive(text: str, ending: Ending = Ending.CLOSED) -> Iterator[Rewrite]:
     """The spans to mask, each with its mask. They may overlap."""
     yield from _plates(text)
     yield from _numbers(text)
+    if ending == Ending.PAUSED:
+        yield from _first_groups(text)
+    elif ending == Ending.OPEN:
+        yield from _beginnings(text)
 
 
 def is_aside(text: str) -> bool:
@@ -109,6 +125,30 @@ def _numbers(text: str) -> Iterator[Rewrite]:
         yield Rewrite(match.start(), end, _mask(number, cue, has_check_letter=match[0][-1] in "xX叉斯"))
 
 
+def _first_groups(text: str) -> Iterator[Rewrite]:
+    """Digits just before a pause count as if they had a cue, unless they read as a year, a time or an amount."""
+    for match in _patterns().digits.finditer(text):
+        if followed_by(match, _patterns().pause_at_end):
+            size = len(_digits(match[0]))
+            is_value = size <= 4 and _PLACE_VALUE.search(match[0])
+            if size >= _MIN_NAMED_DIGITS and not (is_value or preceded_by(match, _AMOUNT)):
+                yield Rewrite(*match.span(), NUMBER)
+
+
+def _beginnings(text: str) -> Iterator[Rewrite]:
+    """Whatever could still become sensitive, by more words or by a second hearing of these."""
+    patterns = _patterns()
+    for match in patterns.code.finditer(text):
+        province = patterns.province.search(text, max(0, match.start() - 10), match.start())
+        letters = _letters(match[0])
+        is_plate = preceded_by(match, patterns.cues[PLATE]) or len(letters) >= (1 if province else 2)
+        if is_plate and followed_by(match, patterns.open_end):
+            yield Rewrite(province.start() if province else match.start(), match.end(), PLATE)
+    for match in patterns.digits.finditer(text):
+        if followed_by(match, patterns.open_end) or (len(_digits(match[0])) > 1 and not followed_by(match, _QUANTITY)):
+            yield Rewrite(*match.span(), NUMBER)
+
+
 def _is_harmless(match: re.Match[str], number: str, cue: str | None) -> bool:
     is_quantity = followed_by(match, _QUANTITY) or preceded_by(match, _AMOUNT)
     if len(number) < _MIN_DIGITS:
@@ -124,6 +164,11 @@ def _digits(words: str) -> str:
     words = _REPEATED.sub(lambda match: match[2] * int(zh.digits(match[1])), words.lower())
     words = re.sub("[洞拐勾十]|n[ao]ught", lambda match: "" if match[0] == "十" else " 0 ", words)
     return en.digits(zh.digits(words))
+
+
+def _letters(code: str) -> list[str]:
+    patterns = _patterns()
+    return patterns.letters.findall(patterns.spoken_digit.sub(" ", patterns.aside.sub(" ", code)))
 
 
 def _mask(number: str, cue: str | None, *, has_check_letter: bool) -> str:
@@ -142,7 +187,7 @@ def _plates(text: str) -> Iterator[Rewrite]:
         digit_count = len(_digits(match[0]))
         if not digit_count:
             continue
-        letters = patterns.letters.findall(patterns.spoken_digit.sub(" ", patterns.aside.sub(" ", match[0])))
+        letters = _letters(match[0])
         start, end = match.span()
         province = patterns.province.search(text, max(0, start - 10), start)
         if preceded_by(match, patterns.cues[PLATE]):

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from voxlane.text.normalisation import Normaliser
 from voxlane.text.pieces import Piece, channel_pieces
-from voxlane.text.punctuation.labels import Case
+from voxlane.text.punctuation.labels import Case, Pause
 from voxlane.text.punctuation.punctuator import Punctuator
 from voxlane.text.redaction import redact_channels, redact_text
+from voxlane.text.sensitive import Ending
 from voxlane.text.spoken import check_language
-from voxlane.transcript import HotwordHit, Segment, Transcript, Word
+from voxlane.transcript import HotwordHit, Segment, Transcript, Word, join_words
 
 
 class Writer:
@@ -45,6 +46,23 @@ class Writer:
             segments, language=transcript.language, duration=transcript.duration, hotwords=hotwords, warnings=warnings
         )
 
+    def write_next(
+        self, spoken: Segment, hotwords: Sequence[HotwordHit], earlier: Sequence[Segment], redact: bool
+    ) -> tuple[Segment, tuple[HotwordHit, ...]]:
+        """One utterance of a live stream. Those `earlier` can no longer change, but redaction reads them."""
+        transcript, channels = _live_pieces(spoken, hotwords, earlier)
+        self._tag(_newest(channels, transcript))
+        hits = transcript.hotwords
+        if redact:
+            channels = redact_channels(channels, Ending.PAUSED)
+            hits = _unmasked_hits(transcript, channels)
+        return self._segments(_newest(channels, transcript), transcript)[0], hits
+
+    def mask_partial(self, spoken: Segment, earlier: Sequence[Segment]) -> str:
+        """An unfinished utterance as it was spoken, without anything that could grow into a sensitive number."""
+        transcript, channels = _live_pieces(spoken, (), earlier)
+        return join_words(piece.text for piece in _newest(redact_channels(channels, Ending.OPEN), transcript))
+
     def _tag(self, pieces: Sequence[Piece]) -> None:
         if self._punctuator:
             tags = self._punctuator.tag([piece.text for piece in pieces], [piece.pause for piece in pieces])
@@ -64,6 +82,22 @@ class Writer:
             )
             for index, group in groupby(zip(pieces, texts, strict=True), lambda pair: pair[0].segment)
         ]
+
+
+def _live_pieces(
+    spoken: Segment, hotwords: Sequence[HotwordHit], earlier: Sequence[Segment]
+) -> tuple[Transcript, list[list[Piece]]]:
+    transcript = Transcript("", "", spoken.end, (*earlier, spoken), tuple(hotwords))
+    channels = channel_pieces(transcript)
+    for pieces in channels:
+        for piece in pieces:
+            if piece.segment < len(earlier):
+                piece.pause = Pause.TURN  # so that no mask takes a new word into an utterance that has been sent
+    return transcript, channels
+
+
+def _newest(channels: Sequence[Sequence[Piece]], transcript: Transcript) -> list[Piece]:
+    return [piece for pieces in channels for piece in pieces if piece.segment == len(transcript.segments) - 1]
 
 
 def _unmasked_hits(transcript: Transcript, channels: Sequence[Sequence[Piece]]) -> tuple[HotwordHit, ...]:

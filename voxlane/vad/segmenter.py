@@ -74,7 +74,7 @@ class Segmenter:
             Speech(channel, start * FRAME_SECONDS, end * FRAME_SECONDS, self._slice(start, end)[channel].copy())
             for channel in range(len(self._open))
             for start, end in self._settle(channel, last)
-            if not _is_copy(self._slice(start, end), channel)
+            if not is_copy(self._slice(start, end), channel)
         ]
         keep_from = max(0, min(*self._settled, until - CONTEXT))
         self._samples, self._origin = self._samples[:, (keep_from - self._origin) * self._hop :], keep_from
@@ -86,7 +86,7 @@ class Segmenter:
         spans = []
         horizon = len(probability) - self._pause - to_frames(DOUBT_SECONDS)  # later speech could join up with this
         settled = max(0, horizon - self._before)
-        for start, end, sure in self._stretches(probability):
+        for start, end, sure in stretches(probability, self._vad.threshold, self._pause):
             growing = not last and end > horizon
             start, end = max(0, start - self._before), min(end + self._after, len(probability))
             while end - start > self._longest:
@@ -107,25 +107,29 @@ class Segmenter:
         self._settled[channel], self._open[channel] = origin + settled, probability[settled:]
         return spans
 
-    def _stretches(self, probability: Floats) -> list[tuple[int, int, bool]]:
-        """Runs of likely frames, joined across short pauses, and whether enough of each reaches the threshold."""
-        sure = probability >= self._vad.threshold
-        joined: list[tuple[int, int]] = []
-        for start, end in runs((probability >= self._vad.threshold / 3) & nearby_peak(sure, DOUBT_SECONDS)):
-            if joined and start - joined[-1][1] < self._pause:
-                start = joined.pop()[0]
-            joined.append((start, end))
-        return [(start, end, int(sure[start:end].sum()) >= MIN_SPEECH) for start, end in joined]
-
     def _quietest(self, channel: int, start: int, end: int) -> int:
-        # Differencing takes out the rumble of an engine, which would hide the gaps between words.
-        samples = self._slice(start, end)[channel]
-        loudness = split_frames(np.diff(samples, prepend=samples[0]), self._rate).std(axis=1)
-        window = np.hanning(QUIET_WIDTH + 2)[1:-1]
-        return start + int(np.convolve(loudness, window, "valid").argmin()) + QUIET_WIDTH // 2
+        return start + quietest_frame(self._slice(start, end)[channel], self._rate)
 
 
-def _is_copy(samples: Floats, channel: int) -> bool:
+def stretches(probability: Floats, threshold: float, pause: int) -> list[tuple[int, int, bool]]:
+    """Runs of likely frames, joined across short pauses, and whether enough of each reaches the threshold."""
+    sure = probability >= threshold
+    joined: list[tuple[int, int]] = []
+    for start, end in runs((probability >= threshold / 3) & nearby_peak(sure, DOUBT_SECONDS)):
+        if joined and start - joined[-1][1] < pause:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return [(start, end, int(sure[start:end].sum()) >= MIN_SPEECH) for start, end in joined]
+
+
+def quietest_frame(samples: Floats, sample_rate: int) -> int:
+    # Differencing takes out the rumble of an engine, which would hide the gaps between words.
+    loudness = split_frames(np.diff(samples, prepend=samples[0]), sample_rate).std(axis=1)
+    window = np.hanning(QUIET_WIDTH + 2)[1:-1]
+    return int(np.convolve(loudness, window, "valid").argmin()) + QUIET_WIDTH // 2
+
+
+def is_copy(samples: Floats, channel: int) -> bool:
     """Whether another channel carries the same sound and stands for it: the louder, or at a near tie the first."""
     if len(samples) == 1:
         return False

@@ -1,0 +1,1 @@
+"""Recognising audio while it is still being spoken."""
