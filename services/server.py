@@ -24,6 +24,7 @@ from .common.web import run_app
 from .common.worker import working
 from .decoder import service as decoder
 from .gateway.app import create_app
+from .live.service import hosted
 from .punct import service as punct
 from .scheduler import service as scheduler
 from .scheduler.repair import WORKER_LOST, running_jobs
@@ -63,7 +64,8 @@ def run_services(platform: Platform) -> Iterator[None]:
             attempts.fail(tx, job, WORKER_LOST, settings, keep_parts=True)
     with working(platform, [vad.STAGE, acoustic.STAGE, decoder.STAGE, punct.STAGE], yielding=True):
         try:
-            with repeating(platform, [*scheduler.loops(platform), *runner.loops(ONE_PROCESS, runner.run_on_thread)]):
+            loops = [*scheduler.loops(platform), *runner.loops(ONE_PROCESS, runner.run_on_thread)]
+            with repeating(platform, loops), hosted(platform):
                 yield
         finally:
             with ledger.write() as tx:

@@ -15,6 +15,7 @@ import httpx2
 import tenacity
 
 from voxlane.errors import AudioError, ServerError
+from voxlane.live.remote import RemoteStream
 from voxlane.search.patterns import Phrases, checked_phrases
 from voxlane.sources import AudioSource, open_seekable, source_name
 from voxlane.transcript import Transcript
@@ -22,6 +23,7 @@ from voxlane.transcript import Transcript
 POLL_SECONDS = 30
 FINISHED = ("done", "failed", "cancelled")
 PASSING_STATUSES = (429, 502, 503, 504, 507)
+NEEDS_SCHEME = "the server's URL must begin with http:// or https://"
 
 
 class Client:
@@ -56,9 +58,7 @@ class Client:
         **options: Any,
     ) -> str:
         """Queue a recording, or an `audio_url`, and return the job's id. `options` are the fields of POST /v1/jobs."""
-        fields = {name: value for name, value in options.items() if value is not None}
-        fields["hotwords"] = _listed(hotwords, "hotword")
-        fields["slots"] = {name: _listed(names, f"{name} name") for name, names in (slots or {}).items()}
+        fields = _fields(hotwords, slots, options)
         # With a key, a request whose answer was lost can be repeated without making a second job.
         headers = {"Idempotency-Key": idempotency_key or secrets.token_hex(16)}
         if audio is None:
@@ -72,6 +72,21 @@ class Client:
                 raise AudioError(f"{name}: {error.strerror}") from error
             files = {"file": (os.path.basename(name).encode(errors="replace").decode(), file)}  # noqa: PTH119
             return str(self.request("POST", "/v1/jobs", data=form, files=files, headers=headers).json()["id"])
+
+    def live(
+        self,
+        *,
+        sample_rate: int = 16000,
+        hotwords: Phrases = (),
+        slots: Mapping[str, Phrases] | None = None,
+        **options: Any,
+    ) -> RemoteStream:
+        """Open a stream. `options` are the fields of its `start` message. A refusal raises `ServerError` at once."""
+        url = self._http.base_url.join("v1/live")
+        if url.scheme not in ("http", "https"):
+            raise ServerError("invalid_request", NEEDS_SCHEME)
+        start = _fields(hotwords, slots, options) | {"type": "start", "sample_rate": sample_rate}
+        return RemoteStream("ws" + str(url).removeprefix("http"), self._http.headers["Authorization"], start)
 
     def job(self, job_id: str, *, wait: float = 0) -> dict[str, Any]:
         return dict(self.request("GET", f"/v1/jobs/{quote(job_id, '')}", params={"wait": wait}).json())
@@ -106,7 +121,7 @@ class Client:
             try:
                 response = self._http.request(method, path, **arguments)
             except httpx2.UnsupportedProtocol as error:
-                raise ServerError("invalid_request", "the server's URL must begin with http:// or https://") from error
+                raise ServerError("invalid_request", NEEDS_SCHEME) from error
             except httpx2.TransportError as error:
                 raise ServerError(
                     "unreachable", f"cannot reach {self._http.base_url} ({error})", retry_after=0
@@ -132,6 +147,13 @@ class Client:
 def _delay(state: tenacity.RetryCallState) -> float:
     asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
     return asked or tenacity.wait_exponential(0.1, max=5)(state)
+
+
+def _fields(hotwords: Phrases, slots: Mapping[str, Phrases] | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    fields = {name: value for name, value in options.items() if value is not None}
+    fields["hotwords"] = _listed(hotwords, "hotword")
+    fields["slots"] = {name: _listed(names, f"{name} name") for name, names in (slots or {}).items()}
+    return fields
 
 
 def _listed(phrases: Phrases, kind: str) -> list[dict[str, Any]]:

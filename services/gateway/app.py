@@ -24,6 +24,8 @@ def create_app(platform: Platform, admin_key: str, services: Callable[[], Abstra
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.platform, app.state.admin_key = platform, admin_key
+    app.state.relays = live.Relays(platform)
+    app.state.drain = app.state.relays.drain
     for module in (jobs, queue, resources, openai, live, admin, health, console):
         app.include_router(module.router)
     errors.install(app)

@@ -50,6 +50,7 @@ class Callback(BaseModel):
 class Job(BaseModel):
     id: str
     state: State
+    live: bool = Field(description="Whether it is, or was, a live stream.")
     priority: int
     batch: str | None
     filename: str | None
@@ -81,7 +82,7 @@ def detail(tx: Transaction, business: Record, job: Record) -> JobDetail:
     return JobDetail(
         **summary(job),
         waiting=_why_waiting(tx, business, job),
-        parts_done=parts.count_done(tx, job) if job.state != "done" else job.part_count,
+        parts_done=parts.count_done(tx, job) if job.state != "done" else job.part_count or 0,
         parts_total=job.part_count,
         callbacks=[Callback(**event._asdict()) for event in jobs.events_of(tx, job)] if job.callback_url else [],
     )

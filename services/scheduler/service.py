@@ -2,7 +2,7 @@
 
 import time
 
-from ..common.ledger import lanes
+from ..common.ledger import lanes, live
 from ..common.ledger.database import SCHEDULER
 from ..common.loops import Loop
 from ..common.messages import Message
@@ -36,6 +36,9 @@ def loops(platform: Platform) -> list[Loop]:
             reached = bus.reached()
             with ledger.write() as tx:
                 unsent = repair(tx, settings, dict.fromkeys(reached, 0) if patient else reached)
+            if not patient:
+                with ledger.write() as tx:
+                    live.repair(tx, settings)
         except Exception:
             patient_until = time.monotonic() + settings.lease_seconds
             raise

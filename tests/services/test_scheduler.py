@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 from sqlalchemy import delete, select, text
 from voxlane.services.common.bus import LocalBus
-from voxlane.services.common.ledger import attempts, businesses, jobs, lanes, load, queues, schema, states  # noqa: F401
+from voxlane.services.common.ledger import attempts, businesses, jobs, lanes, live, load, queues, schema, states  # noqa: F401
 from voxlane.services.common.ledger.businesses import Terms
 from voxlane.services.common.ledger.postgres import PostgresLedger
 from voxlane.services.common.ledger.sqlite import SqliteLedger
