@@ -18,10 +18,10 @@ export function stepChart(label, times, end, series, formatTime) {
   // Each line is raised a little, so that equal values do not hide one another.
   const line = ({ values }, place) => {
     const y = (value) => 98 - (90 * value) / most - 2 * place;
-    return svg(`path.channel-${place % 5}`, { d: `M0 ${y(values[0])}${values.map((value, at) => `H${x(times[at])}V${y(value)}`).join("")}H1000` });
+    return svg(`path.channel-${place % 6}`, { d: `M0 ${y(values[0])}${values.map((value, at) => `H${x(times[at])}V${y(value)}`).join("")}H1000` });
   };
   return [
     frame(label, most, svg("svg.plot", { viewBox: "0 0 1000 100", preserveAspectRatio: "none" }, series.map(line)), formatTime(times[0]), formatTime(end)),
-    h("div.row.legend", series.map(({ name, values }, place) => h(`span.key.channel-${place % 5}`, name, " ", h("b", values.at(-1))))),
+    h("div.row.legend", series.map(({ name, values }, place) => h(`span.key.channel-${place % 6}`, name, " ", h("b", values.at(-1))))),
   ];
 }

@@ -43,4 +43,4 @@ export const stateName = (state) =>
   })[state];
 
 export const stageName = (stage) =>
-  ({ vad: t("Finding speech"), acoustic: t("Encoder"), decoder: t("Search"), punct: t("Punctuation"), live: t("Live") })[stage] ?? stage;
+  ({ vad: t("Finding speech"), acoustic: t("Encoder"), decoder: t("Search"), punct: t("Punctuation"), live: t("Live"), triton: "Triton" })[stage] ?? stage;

@@ -54,14 +54,10 @@ class Recognition:
     redact: bool
 
 
-def recognition(options: dict[str, Any]) -> Recognition:
-    """Reads the small files first, so that a mistake in one shows before a model is downloaded."""
+def read_lists(options: dict[str, Any]) -> tuple[list[Phrase], dict[str, list[Phrase]]]:
+    """The files of --hotwords and --slot."""
     from voxlane.search.phrases import read_phrases
-    from voxlane.transcriber import Transcriber
-    from voxlane.vad.settings import Vad
 
-    if options["punct"] and options["no_punct"]:
-        raise InputError("--punct and --no-punct contradict each other")
     hotwords = read_phrases(options["hotwords"]) if options["hotwords"] else []
     slots: dict[str, list[Phrase]] = {}
     for slot in options["slots"]:
@@ -69,6 +65,17 @@ def recognition(options: dict[str, Any]) -> Recognition:
         if not (name and file):
             raise InputError(f"--slot {slot}: expected NAME=FILE")
         slots.setdefault(name, []).extend(read_phrases(file))
+    return hotwords, slots
+
+
+def recognition(options: dict[str, Any]) -> Recognition:
+    """Reads the small files first, so that a mistake in one shows before a model is downloaded."""
+    from voxlane.transcriber import Transcriber
+    from voxlane.vad.settings import Vad
+
+    if options["punct"] and options["no_punct"]:
+        raise InputError("--punct and --no-punct contradict each other")
+    hotwords, slots = read_lists(options)
     settings = {
         "threshold": options["vad_threshold"],
         "min_pause_seconds": options["vad_min_pause"],
