@@ -259,3 +259,20 @@ def test_replicas_over_time_come_from_the_ledger(console, server, business):
     page = console(business.key, "queue")
     expect(page.locator(".key")).to_have_text(["Finding speech 1", "Encoder 3"])
     expect(page.get_by_role("img", name="Replicas").locator("path")).to_have_count(2)
+
+
+def test_speech_into_the_microphone_appears_as_text_and_becomes_a_job(console, server, business):
+    page = console(business.key)
+    page.get_by_label("Extra hotwords").fill("北京")
+    page.button(name="Start speaking").click()
+    expect(page.locator(".spoken [aria-live]")).to_contain_text("北京")
+    page.button(name="Stop").click()
+    page.get_by_role("link", name="Open the job").click()
+    expect(page.locator("mark.word").first).to_have_text("北京")
+    expect(page.locator(".lanes svg")).to_have_count(1)
+
+    server.change(business, live_lanes=0)
+    page.get_by_role("link", name="Try it").click()
+    page.button(name="Start speaking").click()
+    expect(page.get_by_role("alert")).to_contain_text("lane")
+    expect(page.button(name="Start speaking")).to_be_visible()
