@@ -1,11 +1,12 @@
 """Builds both images with buildah, and uses each: `sudo python bench/image.py [--debootstrap] [--model en]`.
 
-With --debootstrap the base is made from Debian's packages, for a machine that reaches no image registry.
+With --debootstrap the base is made from Debian's packages and this Python, for a machine with no image registry.
 It needs buildah and runc, takes several minutes, and removes what it builds.
 """
 
 import argparse
 import json
+import shutil
 import ssl
 import subprocess
 import sys
@@ -41,13 +42,16 @@ def container(stack, image):
 
 
 def debian(stack):
-    """It trusts the certificates that this machine does."""
+    """With this Python, since bookworm's is too old, and the certificates that this machine trusts."""
     name = container(stack, "scratch")
-    packages = "--include=python3,python3-venv,libpython3.11,ca-certificates"
-    command = ["debootstrap", "--variant=minbase", packages, "bookworm", buildah("mount", name)]
+    root, packages = Path(buildah("mount", name)), "ca-certificates,libexpat1,libffi8,libsqlite3-0,libreadline8"
+    command = ["debootstrap", "--variant=minbase", f"--include={packages}", "bookworm", root]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    unwanted = shutil.ignore_patterns("site-packages", "test")
+    shutil.copytree(sys.base_prefix, root / "usr/local", symlinks=True, ignore=unwanted, dirs_exist_ok=True)
+    subprocess.run(["ldconfig", "-r", root], check=True)
     buildah("copy", name, ssl.get_default_verify_paths().cafile, CERTIFICATES)
-    variables = [f"SSL_CERT_FILE={CERTIFICATES}", f"PIP_CERT={CERTIFICATES}", "PATH=/usr/sbin:/usr/bin:/sbin:/bin"]
+    variables = [f"SSL_CERT_FILE={CERTIFICATES}", f"PIP_CERT={CERTIFICATES}", "PATH=/usr/local/bin:/usr/sbin:/usr/bin"]
     buildah("config", *(f"--env={variable}" for variable in variables), name)
     image = buildah("commit", "--quiet", name)
     stack.callback(buildah, "rmi", image)

@@ -79,9 +79,10 @@ def _app(service: str, platform: Platform, bus: KafkaBus) -> FastAPI:
 
 @contextmanager
 def _scheduling(platform: Platform, bus: KafkaBus) -> Iterator[None]:
+    from ..scheduler.autoscaler.service import autoscaling
     from ..scheduler.service import loops
 
-    with closing(bus), repeating(platform, loops(platform)):
+    with closing(bus), autoscaling(platform), repeating(platform, loops(platform)):
         yield
 
 

@@ -16,7 +16,7 @@ def test_a_business_load_counts_its_own_work_once(world):
     start = world.do(load.cursor)
     world.now += 100
     for _ in range(4):
-        world.do(jobs.add, business, id=jobs.new_id())
+        world.do(jobs.add, business, {"id": jobs.new_id()})
     world.do(jobs.insert_job, business, "running", id=jobs.new_id(), live=True)
     world.business("b", waiting=3, lanes=0)
     done, read = (job for job in world.dispatch() if not job.live)

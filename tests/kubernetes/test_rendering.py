@@ -28,12 +28,12 @@ def test_the_charts_defaults_are_the_simulators():
 
 def test_a_business_overrides_the_defaults_even_with_zero():
     peak = {"start": "17:30", "end": "20:00", "audioHoursPerHour": 2_000_000}
-    own = {"minReplicas": 0, "timeZone": "Asia/Shanghai", "peaks": [peak], "live": {"minReplicas": 0}}
+    own = {"minReplicas": 0, "timeZone": "Asia/Shanghai", "peaks": [peak], "live": {"spare": 0}}
     autoscaler = {"budgetCores": 900, "headroom": 0, "costs": {"triton": 40}}
     businesses = {"a": own, "b": {}, "c": {"dedicated": False}}
     policy = policy_of(businesses=businesses, poolDefaults={"minReplicas": 2}, autoscaler=autoscaler, models=["en"])
     assert {name: pool.min_replicas for name, pool in policy.pools.items()} == {"a": 0, "b": 2, "shared": 2}
-    assert (policy.pools["a"].live, policy.pools["b"].live) == (Live(min_replicas=0, lanes=4), None)
+    assert (policy.pools["a"].live, policy.pools["b"].live) == (Live(spare=0, lanes=4), None)
     assert policy.pools["a"].scheduled_rate(10 * 3600) == 2_000_000
     assert (policy.budget_cores, policy.headroom, policy.costs.triton) == (900, 0, 40)
 
@@ -58,6 +58,7 @@ def test_without_the_autoscaler_replicas_are_fixed_and_no_pod_has_a_token():
         ({"businesses": {"a": {}, "b": {"name": "a"}}}, "two entries of businesses are named a"),
         ({"businesses": {"a": {"peaks": [{"start": "25:00", "end": "03:00", "audioHoursPerHour": 1}]}}}, "25:00"),
         ({"vad": {"replicas": 3}}, "replicas"),
+        ({"live": {"minReplicas": 0}}, "minReplicas"),
     ],
 )
 def test_bad_values_are_refused_by_name(values, message):

@@ -67,7 +67,7 @@ class Peak(Frozen):
 
 
 class Live(Frozen):
-    min_replicas: NonNegativeInt = 1
+    min_replicas: PositiveInt = 1  # a refused stream leaves no backlog, so nothing would wake them from zero
     max_replicas: PositiveInt = 32
     lanes: PositiveInt = 8  # of one worker
     spare: NonNegativeFloat = 0.5  # a stream cannot wait for a Pod, so this part of those in use is kept free

@@ -111,4 +111,6 @@ spec:
                 share.coordinator.state.topic.replication.factor=1
                 share.coordinator.state.topic.min.isr=1
                 group.initial.rebalance.delay.ms=0
+                group.min.session.timeout.ms=1000
+                offsets.topic.num.partitions=4
 {{- end }}
