@@ -45,7 +45,7 @@ SOURCES = {
 INPUTS = {
     "clip": ("en", 1, 2, 1),
     "call": ("en", 1, 120, 1),
-    "long": ("en", 1, 1200, 1),
+    "long": ("en", 1, 900, 1),
     "hours": (TINY, 1, 3 * 3600, 0.1),
     "files": (TINY, 1000, 2, 1),
 }
