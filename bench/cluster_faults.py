@@ -109,8 +109,8 @@ def main(count=2000):
             "parts and lanes still held": (rows, 0),
         }
         outcomes = Counter(attempt["outcome"] for job in listed for attempt in job["attempts"])
-        errors = Counter(line["message"][:60] for line in cluster.log_lines() if line["level"] == "ERROR")
-    print(f"{len(faults)} faults. Attempts by outcome: {dict(outcomes)}. Errors logged: {dict(errors)}")
+        errors = Counter(line["exc_info"][-200:] for line in cluster.log_lines() if "exc_info" in line)
+    print(f"{len(faults)} faults. Attempts by outcome: {dict(outcomes)}. Tracebacks logged: {dict(errors)}")
     for name, (got, expected) in found.items():
         print(f"{name}: {got}, expected {expected}")
     return any(got != expected for got, expected in found.values())

@@ -14,7 +14,11 @@ def test_every_link_between_pages_has_a_target():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / link if link else page
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if target.is_file() else []
+            headings = (
+                re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+                if target.suffix == ".md" and target.is_file()
+                else []
+            )
             anchors = {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
             if not target.exists() or (anchor and anchor not in anchors):
                 broken.append((page.name, link, anchor))

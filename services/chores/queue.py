@@ -1,5 +1,7 @@
 """Chores on Celery. Redis carries only the ids of claimed ones, so losing it delays them by a lease and loses none."""
 
+import os
+import signal
 import socket
 import threading
 import uuid
@@ -53,7 +55,15 @@ def celery_chores(platform: Platform) -> Iterator[None]:
         without_mingle=True,
         without_heartbeat=True,
     )
-    thread = threading.Thread(target=worker.start, daemon=True)
+
+    def work() -> None:
+        try:
+            worker.start()
+        finally:
+            if state.should_stop is None:  # it has given up, and the process must not pass for healthy
+                os.kill(os.getpid(), signal.SIGTERM)
+
+    thread = threading.Thread(target=work, daemon=True)
     thread.start()
     with repeating(platform, runner.loops(LIMITS, send)):
         try:

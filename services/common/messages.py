@@ -1,6 +1,6 @@
 """What travels between stages. A message carries keys: audio, encoder states and text lie in the object store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
@@ -23,6 +23,8 @@ class Message:
     key: str = ""
     acoustic_seconds: float = 0.0
     pool: str = SHARED_POOL
+    # When its lane was last known to have been shown alive.
+    alive_at: float = field(default=0.0, compare=False)
     # It was sent before this worker was given its partition, so another may have died of it.
     inherited: Annotated[bool, Field(exclude=True)] = False
     version: Literal[1] = 1

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from voxlane.errors import AudioError, InputError, ModelError
@@ -146,7 +146,7 @@ class _Workers:
         deadline, delay, counted = time.monotonic() + OUTAGE_SECONDS, 0.1, False
         while True:
             try:
-                job = self._begin(message, counted)
+                job, message = self._begin(message, counted)
                 counted = True
                 if job:
                     stage.handle(Work(self._platform, message, job, time.monotonic()))
@@ -163,18 +163,24 @@ class _Workers:
             if self.stopping.wait(delay := min(4 * delay, 3)):
                 raise InterruptedError
 
-    def _begin(self, message: Message, counted: bool) -> Record | None:
-        with self._platform.ledger.write(durable=False) as tx:
+    def _begin(self, message: Message, counted: bool) -> tuple[Record | None, Message]:
+        """The job, if the message is still wanted. Only one that is unwanted, suspect or long delayed costs a write."""
+        ledger, settings = self._platform.ledger, self._platform.settings
+        suspect = message.inherited and not counted
+        with ledger.read(still=False) as tx:
             job = parts.wanted(tx, message)
-            if not job:
+        if job and not suspect and tx.now - message.alive_at < settings.lease_seconds / 4:
+            return job, message
+        with ledger.write(durable=False) as tx:
+            if not (job := parts.wanted(tx, message)):
                 # A worker may have died, or lost the ledger, between storing an object for it and learning as much.
                 chores.add(tx, "sweep", f"jobs/{message.job_id}", message.business_id)
-                return None
-            lanes.touch(tx, [(job.id, job.attempt)])
-            if message.inherited and not counted and parts.count_delivery(tx, job, message) > MAX_DELIVERIES:
-                attempts.fail_as_deadly(tx, job, self._platform.settings)
-                return None
-            return job
+            elif suspect and parts.count_delivery(tx, job, message) > MAX_DELIVERIES:
+                attempts.fail_as_deadly(tx, job, settings)
+                job = None
+            else:
+                lanes.touch(tx, [(job.id, job.attempt)])
+        return job, replace(message, alive_at=tx.now)
 
     def _fail(self, message: Message, problem: Problem, error: Exception) -> None:
         try:

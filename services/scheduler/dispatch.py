@@ -66,7 +66,10 @@ def dispatch(tx: Transaction, settings: Settings) -> list[Message]:
     if takings:
         attempts.start(tx, takings)
         tx.run(_SERVED, [{"business": owner, "served_at": tx.now} for owner in owners if turn[owner][1]])
-    return [Message("audio", job.business_id, job.id, job.attempt + 1, pool=pool) for job, _, pool in takings]
+    return [
+        Message("audio", job.business_id, job.id, job.attempt + 1, pool=pool, alive_at=tx.now)
+        for job, _, pool in takings
+    ]
 
 
 class _Room:

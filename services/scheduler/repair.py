@@ -27,7 +27,7 @@ def repair(tx: Transaction, settings: Settings, reached: Mapping[str, float]) ->
         job = running.get(lane.job_id)
         if not job or job.attempt != lane.attempt:
             lanes.release(tx, lane.job_id, lane.attempt)
-        elif not _sleeps(lane, settings.lease_seconds, reached):
+        elif not _sleeps(lane, settings.lease_seconds, reached.get(lane.pool, tx.now)):  # a pool can be removed
             del running[job.id]
             if not lane.announced and lane.acquired_at + settings.lease_seconds / 4 < tx.now:
                 unsent.append(Message("audio", lane.holder_id, lane.job_id, lane.attempt, pool=lane.pool))
@@ -46,8 +46,6 @@ def running_jobs(tx: Transaction) -> list[Record]:
     return list(tx.all(select(schema.jobs).where(job.business_id.in_(owners), job.state == "running", ~job.live)))
 
 
-def _sleeps(lane: Record, lease_seconds: float, reached: Mapping[str, float]) -> bool:
+def _sleeps(lane: Record, lease_seconds: float, reached: float) -> bool:
     """Silent for a lease after the bus passed the point where its message could still be waiting its turn."""
-    if lane.pool not in reached:  # the pool has been removed, with its workers
-        return True
-    return bool(lane.announced and lane.heartbeat_at + lease_seconds < reached[lane.pool])
+    return bool(lane.announced and lane.heartbeat_at + lease_seconds < reached)

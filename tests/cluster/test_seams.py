@@ -192,7 +192,7 @@ def test_a_message_that_keeps_killing_its_worker_ends_in_the_failed_queue(world)
     message, platform = start_one(world)
     for expected in ("retrying", "failed"):
         begun = 0
-        while _Workers(platform)._begin(replace(message, inherited=True), counted=False):
+        while _Workers(platform)._begin(replace(message, inherited=True), counted=False)[0]:
             begun += 1
         job = world.do(jobs.find, message.job_id)
         assert (begun, job.state, job.error["code"]) == (3, expected, "worker_killed")

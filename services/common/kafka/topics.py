@@ -43,6 +43,13 @@ def translated() -> Iterator[None]:
         raise outage(f"Kafka ({type(error).__name__})") from error
 
 
+def check_topics(settings: Settings) -> None:
+    """Sending to one that is missing would hold up every pool's jobs."""
+    with translated(), closing(KafkaAdminClient(**client_settings(settings))) as admin:
+        if missing := {name for names in pool_topics(settings).values() for name in names} - set(admin.list_topics()):
+            raise InputError(f"Kafka has no topic {min(missing)}: run `voxlane cluster topics`")
+
+
 def create_topics(settings: Settings) -> None:
     """Make those that are missing, and add partitions to those with too few. Kafka cannot take any away."""
     names = [name for names in pool_topics(settings).values() for name in names]
