@@ -35,6 +35,7 @@ COMMAND = re.compile(
 NOT_RUN = {
     r"^(helm|kubectl|docker)\b": "needs Kubernetes or a Docker engine; the chart and images have tests of their own",
     r"^voxlane (run|cluster|model publish)\b": "needs a cluster's servers; tests/cluster runs these commands",
+    r"^scripts/stack\b": "starts a whole cluster, as tests/cluster does",
     r"^voxlane simulate\b": "simulates a whole day; the simulator's own tests run a shorter one",
     r"^scripts/test\b": "is this test run",
     r"^pip install\b": "tests/test_installed.py installs the package",
