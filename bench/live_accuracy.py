@@ -38,7 +38,7 @@ def compare(transcriber, manifest, bias, ways):
                 transcript = transcriber.transcribe(row.audio, hotwords=bias)
             else:
                 transcript = live(transcriber, row.audio, bias, **options)
-            total += judge(row, _pairs(row, transcript, False), transcriber.model.language, ()).score
+            total += judge(row, _pairs(row, transcript), transcriber.model.language, ()).score
             seconds += transcript.duration
         speed = seconds / (time.process_time() - started)
         print(f"{label:28} errors {total.errors:4}  rate {total.error_rate:6.2%}  {speed:5.1f}x", flush=True)

@@ -9,6 +9,8 @@ from fastapi.concurrency import run_in_threadpool
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
 
+from voxlane.live.pcm import STEP_SECONDS
+
 from ..common.ledger import live
 from ..common.ledger.database import Record
 from ..common.logs import log, log_fault
@@ -46,7 +48,7 @@ class Relay:
                     continue
                 if answer.get("type") == "error" and "job_id" not in answer:
                     raise Problem(answer["code"], answer["detail"])
-                has_ended = first and await self._pass_on(worker, first)
+                has_ended = first and await self._pass_on(worker, first, order.pcm.size(STEP_SECONDS))
             finally:
                 worker.transport.abort()
             if not has_ended:
@@ -88,9 +90,9 @@ class Relay:
                     return message
         return None
 
-    async def _pass_on(self, worker: ClientConnection, first: str) -> bool:
+    async def _pass_on(self, worker: ClientConnection, first: str, step: int) -> bool:
         """Whether the worker saw the stream to its end."""
-        upward = asyncio.create_task(self._send_up(worker))
+        upward = asyncio.create_task(self._send_up(worker, step))
         try:
             message: str | None = first
             while message:
@@ -104,8 +106,8 @@ class Relay:
         finally:
             upward.cancel()
 
-    async def _send_up(self, worker: ClientConnection) -> None:
-        audio = asyncio.create_task(self._send_audio(worker))
+    async def _send_up(self, worker: ClientConnection, step: int) -> None:
+        audio = asyncio.create_task(self._send_audio(worker, step))
         try:
             await asyncio.wait({audio, self._stop}, return_when=asyncio.FIRST_COMPLETED)
             why = audio.result() if audio.done() else self._stop.result()
@@ -114,12 +116,17 @@ class Relay:
         with suppress(ConnectionClosed):
             await worker.send(error_message(why) if why else END)
 
-    async def _send_audio(self, worker: ClientConnection) -> Problem | None:
-        """Returns why the audio ended, unless it was by `end`."""
+    async def _send_audio(self, worker: ClientConnection, step: int) -> Problem | None:
+        """Returns why the audio ended, unless it was by `end`. The worker has no use for less than a whole step."""
+        held, sent = b"", 0
         try:
             while isinstance(message := await self._client.receive(), bytes):
-                for start in range(0, len(message) or 1, PACKET_BYTES):  # an empty packet shows life too
-                    await worker.send(message[start : start + PACKET_BYTES])
+                held += message
+                if sent % step + len(held) >= step or not message:  # an empty packet shows life
+                    for start in range(0, len(held) or 1, PACKET_BYTES):
+                        await worker.send(held[start : start + PACKET_BYTES])
+                    held, sent = b"", sent + len(held)
+            await worker.send(held)
         except ConnectionClosed:
             return WORKER_LOST
         if isinstance(message, Problem):

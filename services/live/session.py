@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import time
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -28,8 +29,8 @@ from .protocol import ALIVE, END, Order, Peer, dumps, error_message
 
 # Past this much unheard audio the gateway is not read, which slows it and in turn the client.
 INBOX_SECONDS = 2
-# A stream that is behind has this much heard, and then waits for its next turn.
-TURN_SECONDS = 0.64
+# A stream that is behind has this much heard, about a chunk, and then waits for its next turn.
+TURN_STEPS = 18
 CANCELLED = Problem("cancelled", "the stream's job was cancelled or erased")
 
 LAG_SECONDS = Histogram(
@@ -45,6 +46,7 @@ class Session:
         self._job_id: str = order.job["id"]
         self._recorder = Recorder(platform.objects, self._job_id, order.pcm)
         self._step = order.pcm.size(STEP_SECONDS)
+        self._wanted = self._step  # in the inbox, for a turn to be worth taking
         self._inbox = bytearray()
         self._arrived, self._taken = asyncio.Event(), asyncio.Event()
         self._is_over = False  # no more audio will enter the inbox
@@ -106,7 +108,7 @@ class Session:
         await self._gateway.send(dumps({"type": "ready", "job_id": self._job_id, "warnings": stream.warnings}))
         is_last = False
         while not is_last:
-            while len(self._inbox) < self._step and not self._is_over:
+            while len(self._inbox) < self._wanted and not self._is_over:
                 self._arrived.clear()
                 await self._arrived.wait()
             if self._why is CANCELLED:
@@ -114,6 +116,7 @@ class Session:
             is_last = self._is_over and len(self._inbox) < self._step
             audio, events = await loop.run_in_executor(self._cores, self._turn, stream, is_last)
             del self._inbox[: len(audio)]
+            self._wanted = self._step * min(max(1, math.ceil(stream.seconds_wanted / STEP_SECONDS - 1e-6)), TURN_STEPS)
             self._taken.set()
             recorder.add(audio, events)
             if is_last and self._why:
@@ -128,7 +131,7 @@ class Session:
     def _turn(self, stream: LiveStream, is_last: bool) -> tuple[bytes, list[Event]]:
         """On a core. It reads the inbox only now, so audio that came while it was queueing need not queue again."""
         started, unit = time.thread_time(), self._order.pcm.frame_bytes if is_last else self._step
-        size = min(len(self._inbox) // unit * unit, round(TURN_SECONDS / STEP_SECONDS) * self._step)
+        size = min(len(self._inbox) // unit * unit, TURN_STEPS * self._step)
         audio = bytes(self._inbox[:size])
         events = stream.push(audio) + (stream.finish() if is_last else [])
         self._cpu_seconds += time.thread_time() - started
@@ -142,7 +145,7 @@ class Session:
             self._inbox += message[:room]
             if (room := room - len(message)) < 0:
                 self.stop(Problem("too_large", f"a stream in this format lasts {pcm.seconds(limit):.0f} s at most"))
-            if len(self._inbox) >= self._step:
+            if len(self._inbox) >= self._wanted:
                 self._arrived.set()
             while len(self._inbox) >= pcm.size(INBOX_SECONDS):
                 self._taken.clear()

@@ -12,7 +12,7 @@ from prometheus_client import Gauge
 
 from ..common.ledger import live
 from ..common.ledger.database import Record
-from ..common.logs import log
+from ..common.logs import log, log_fault
 from ..common.loops import Loop, repeating
 from ..common.platform import Platform
 from ..common.problems import Problem, as_problem
@@ -77,6 +77,8 @@ class Worker:
                 with STREAMS.track_inprogress():
                     return await session.run(job)
         except Exception as error:
+            if not isinstance(error, Problem):
+                log_fault("a stream could not be started", error)
             return error_message(as_problem(error))
 
     def _start(self, order: Order) -> Record:

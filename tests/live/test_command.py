@@ -27,15 +27,15 @@ def test_a_server_gives_the_same_events_as_a_local_model(run_cli, tiny_model, se
     assert {json.loads(line)["type"] for line in remote.stdout.splitlines()} == {"partial", "final"}
 
 
-def test_a_container_in_a_pipe_is_heard_before_the_pipe_closes(server, business):
+def test_a_container_in_a_pipe_is_heard_as_it_comes_and_an_error_does_not_wait_for_the_pipe(server, business):
     command = [sys.executable, "-m", "voxlane", "live", "--url", server.url, "--api-key", business.key]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
             process.stdin.write(encode(np.r_[mandarin(), silence(10)], rate=8000)[: 16000 * 7])
             process.stdin.flush()
             assert SAID[-5:-2] in process.stdout.readline().decode()
-            process.stdin.close()
-            assert process.wait(60) == 0
+            business.post(f"/v1/jobs/{next(business.client.jobs())['id']}/cancel")
+            assert process.wait(60) == 1 and process.stderr.read().endswith(b"cancelled or erased\n")
         finally:
             process.kill()
 

@@ -3,7 +3,9 @@
 import asyncio
 import io
 import json
+import os
 import sqlite3
+import sys
 import wave
 from contextlib import ExitStack, closing
 
@@ -174,19 +176,21 @@ def test_cancelling_or_erasing_stops_a_stream_and_leaves_only_its_usage(server, 
     list(business.client.live().run([]))
 
 
-def test_streams_that_come_and_go_leave_no_lane_or_socket_behind(server):
+def test_streams_that_come_and_go_leave_no_lane_socket_or_memory_behind(server):
     business, process = server.business(live_lanes=2), psutil.Process(server.process.pid)
 
     def links():
         return [link for link in process.net_connections() if link.raddr and link.laddr.port != server.port]
 
+    sizes = []
     for number in range(20):
+        sizes.append(process.memory_info().rss)
         with business.client.live() as stream:
             stream.send(pcm16(mandarin()[:RATE]))
             if number % 2:
                 list(stream.run([]))
         assert business.client.job(stream.job_id, wait=60)["state"] == "done"
-    assert usage(business) == (20, pytest.approx(20))
+    assert usage(business) == (20, pytest.approx(20)) and sizes[-1] < 1.05 * sizes[4]
     until(lambda: not links())
 
 
@@ -200,6 +204,20 @@ def test_a_client_that_sends_fast_and_does_not_read_is_held_up_and_loses_nothing
 
     last, sent = asyncio.run(pour())
     assert last["type"] == "done" and usage(business) == (1, pytest.approx(sent / 2 / 384000))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there has a thread its own priority")
+def test_offline_work_gives_way_to_live(server, business):
+    process = psutil.Process(server.process.pid)
+
+    def niceness_of(work):
+        before = {thread.id: thread.user_time for thread in process.threads()}
+        work()
+        busiest = max(process.threads(), key=lambda thread: thread.user_time - before.get(thread.id, 0))
+        return os.getpriority(os.PRIO_PROCESS, busiest.id)
+
+    live = niceness_of(lambda: list(business.client.live().run([pcm16(turns(6))])))
+    assert live == process.nice() < niceness_of(lambda: business.client.transcribe(encode(turns(20))))
 
 
 def test_streams_outlast_a_killed_server_and_end_in_order_when_it_stops(tmp_path, tiny_model):

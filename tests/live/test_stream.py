@@ -136,6 +136,15 @@ def test_partials_of_a_full_context_model_cost_a_bounded_share(full_context, mon
     assert sum(seconds[:-1]) <= listeners.REREADING * len(speech) / RATE
 
 
+def test_audio_can_be_gathered_for_as_long_as_the_stream_says(transcriber):
+    stream, data, step = transcriber.live(), pcm16(turns(1)), 2 * RATE // 25
+    waits = []
+    for start in range(0, len(data), step):
+        waits.append(stream.seconds_wanted)
+        assert not stream.push(data[start : start + step]) or waits[-1] <= 0.04 + 1e-6
+    assert np.median(waits) > 0.1
+
+
 def test_a_long_stream_keeps_true_times_in_flat_memory(spoken_transcriber):
     stream = spoken_transcriber.live(sample_rate=11025)
     lap = raw(np.r_[turns(1), silence(16)][: 16 * RATE], "pcm16", 11025)

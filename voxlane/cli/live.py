@@ -7,14 +7,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from io import BufferedIOBase
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
 from voxlane.cli.console import print_message, print_result
-from voxlane.cli.recognition import recognition, recognition_options
+from voxlane.cli.recognition import read_lists, recognition, recognition_options
 from voxlane.errors import AudioError, InputError
 from voxlane.live.events import Event, Final, to_message
 
@@ -81,12 +80,13 @@ next(option for option in live.params if option.name == "model").required = Fals
 
 
 @contextmanager
-def _open(audio: str) -> Iterator[BufferedIOBase]:
+def _open(audio: str) -> Iterator[IO[bytes]]:
+    """Unbuffered: a thread that is still waiting on a buffered pipe would keep the process from ending."""
     if audio == STDIN:
-        yield cast(BufferedIOBase, sys.stdin.buffer)
+        yield getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
         return
     try:
-        file = Path(audio).open("rb")  # noqa: SIM115
+        file = Path(audio).open("rb", buffering=0)  # noqa: SIM115
     except OSError as error:
         raise AudioError(f"{audio}: {error.strerror}") from error
     with file:
@@ -116,7 +116,7 @@ def _remote(pcm: PcmFormat, options: dict[str, Any]) -> Iterator[RemoteStream]:
     if not options["api_key"]:
         raise InputError("--url needs --api-key, or VOXLANE_API_KEY")
     fields = _start(pcm, options)
-    fields["hotwords"], fields["slots"] = _lists(options)
+    fields["hotwords"], fields["slots"] = read_lists(options)
     fields |= {name: False for name in ("rescore", "punct", "itn") if options[f"no_{name}"]}
     fields |= {name: options[name] or None for name in ("model", "redact", "mix_channels", "hotword_lists")}
     fields |= {"min_pause_seconds": options["vad_min_pause"], "max_seconds": options["vad_max_speech"]}
@@ -126,13 +126,6 @@ def _remote(pcm: PcmFormat, options: dict[str, Any]) -> Iterator[RemoteStream]:
     with Client(options["url"], options["api_key"]) as client, client.live(**fields) as stream:
         print_message(f"Job {stream.job_id}")
         yield stream
-
-
-def _lists(options: dict[str, Any]) -> tuple[Any, Any]:
-    from voxlane.search.phrases import read_phrases
-
-    slots = {name: read_phrases(file) for name, _, file in (slot.partition("=") for slot in options["slots"])}
-    return read_phrases(options["hotwords"]) if options["hotwords"] else [], slots
 
 
 def _print(events: Iterable[Event], form: str, by_channel: bool) -> None:

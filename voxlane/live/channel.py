@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -53,20 +54,39 @@ class Channel:
         """The first sample that may still be read."""
         return max(0, min(self._origin, self._judged - WINDOW)) * self._hop
 
+    @property
+    def due(self) -> int:
+        """Nothing happens until the tape reaches this sample."""
+        return min(self._next_judging() * self._hop, self._next_partial())
+
     def advance(self, *, last: bool = False) -> Iterator[Heard]:
         """Call it whenever the tape has grown."""
         now = self._tape.end // self._hop
-        if now >= self._judged + (1 if last else HOP):
+        if now >= (self._judged + 1 if last else self._next_judging()):
             self._judge(now)
             yield from self._settle(last)
         elif last:
             yield from self._settle(last)
-        if self._is_own and (reading := self._listener.hear(self._speech(self._tape.end))):
+        if self._tape.end >= self._next_partial():
+            reading = self._listener.hear(self._speech(self._tape.end))
             yield Heard(self._origin * FRAME_SECONDS, reading, is_final=False)
             voiced, searched = self._listener.blanks()
             needed = max(BLANK_SECONDS, self._pause * FRAME_SECONDS + UNHEARD_SECONDS) if voiced else WORDLESS_SECONDS
             if searched - voiced >= needed:
                 yield from self._close(min(self._origin + to_frames(searched - UNHEARD_SECONDS), self._judged))
+
+    def _next_partial(self) -> int:
+        return self._origin * self._hop + self._listener.wanted if self._is_own else sys.maxsize
+
+    def _next_judging(self) -> int:
+        """The detector can wait while words are coming: no pause could be long enough yet."""
+        voiced, soonest = to_frames(self._listener.blanks()[0]), self._judged + HOP
+        if not voiced or self._is_long(soonest + HOP - self._origin):
+            return soonest
+        return max(soonest, min(soonest + HOP, self._origin + voiced + self._pause))
+
+    def _is_long(self, length: int) -> bool:
+        return 4 * length > 3 * self._longest
 
     def _judge(self, now: int) -> None:
         first = max(0, now - WINDOW)
@@ -87,12 +107,11 @@ class Channel:
                 self._is_open = True
                 continue
             length, quiet = len(self._probability), len(self._probability) - end
-            room = self._longest - length
-            is_long = room < self._longest // 4
+            is_long = self._is_long(length)
             if last or quiet >= self._pause or (is_long and quiet > self._pause // 2):
                 # A stretch that the detector has taken back is still heard out, in case it holds a word.
                 yield from self._close(self._origin + min((end or length) + self._after, length))
-            elif is_long and (cut := self._cut(length, forced=room < HOP)):
+            elif is_long and (cut := self._cut(length, forced=length + HOP > self._longest)):
                 yield from self._close(cut)
                 self._probability[:MIN_SPEECH] = 1  # what follows is the same speech, and begins right here
             else:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedIOBase
 from itertools import chain
 from types import SimpleNamespace
 from typing import IO, NamedTuple, cast
@@ -28,12 +27,12 @@ class Feed(NamedTuple):
 
 
 @contextmanager
-def open_feed(file: BufferedIOBase, name: str, raw: PcmFormat | None, *, mix_channels: bool = False) -> Iterator[Feed]:
-    """Unless it is `raw`, the audio is in a container. A pipe is passed on as it arrives."""
+def open_feed(file: IO[bytes], name: str, raw: PcmFormat | None, *, mix_channels: bool = False) -> Iterator[Feed]:
+    """Unless it is `raw`, the audio is in a container. An unbuffered pipe is passed on as it arrives."""
     if raw:
-        yield Feed(raw, iter(lambda: file.read1(READ_BYTES), b""), [])
+        yield Feed(raw, iter(lambda: file.read(READ_BYTES), b""), [])
     elif file.seekable():
-        with Recording(cast("IO[bytes]", file), FILE_RATE, mix_channels=mix_channels, name=name) as recording:
+        with Recording(file, FILE_RATE, mix_channels=mix_channels, name=name) as recording:
             blocks = recording.blocks()
             first = next(blocks, np.zeros((1, 0), np.float32))
             samples = (np.rint(block.T * 32768).clip(-32768, 32767) for block in chain([first], blocks))
@@ -43,11 +42,11 @@ def open_feed(file: BufferedIOBase, name: str, raw: PcmFormat | None, *, mix_cha
         yield _piped(file, name, mix_channels)
 
 
-def _piped(file: BufferedIOBase, name: str, mix_channels: bool) -> Feed:
+def _piped(file: IO[bytes], name: str, mix_channels: bool) -> Feed:
     def frames() -> Iterator[av.AudioFrame]:
         # By default FFmpeg would study several seconds of the stream before it gave out the first.
         options = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none", "probesize": "32"}
-        reader = cast("IO[bytes]", SimpleNamespace(read=file.read1))
+        reader = cast("IO[bytes]", SimpleNamespace(read=file.read))
         try:
             with av.open(reader, "r", container_options=options, metadata_errors="ignore") as container:
                 for packet in container.demux(container.streams.audio[0]):

@@ -6,6 +6,8 @@ may lie before what it has already heard.
 
 from __future__ import annotations
 
+import sys
+from bisect import bisect_left
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -23,6 +25,8 @@ from voxlane.vad.segmenter import Speech
 LEFT_SECONDS = 5.12  # how far back a chunk attends, so that a late one costs no more than an early one
 # Causal models emit late, so an utterance keeps this much of the pause that ends it.
 TAIL_SECONDS = 0.2
+# In all the hypotheses that are rescored. A long utterance gets fewer, or its final would hold up a core for a second.
+RESCORED_UNITS = 320
 
 WINDOW_SECONDS = 4.0  # the most that is encoded again for one partial
 OVERLAP_SECONDS = 1.0  # the start of a window only gives context to the rest
@@ -41,8 +45,12 @@ class Reading(NamedTuple):
 class Listener(Protocol):
     tail_seconds: float
 
-    def hear(self, speech: Speech) -> Reading | None:
-        """The first pass, if it has moved on."""
+    @property
+    def wanted(self) -> int:
+        """How many samples the utterance must have for the next partial."""
+
+    def hear(self, speech: Speech) -> Reading:
+        """The first pass, once `wanted` is met."""
 
     def blanks(self) -> tuple[float, float]:
         """Within the utterance: when its last unit ended (0 if it has none), and up to when it has been searched."""
@@ -89,12 +97,16 @@ class ChunkListener:
         self._frames = 0
         self._voiced = 0  # frames, up to the last whose likeliest unit is not blank
 
-    def hear(self, speech: Speech) -> Reading | None:
-        if len(speech.samples) < self._fed + self._encoder.samples_wanted:
-            return None
+    @property
+    def wanted(self) -> int:
+        return self._fed + self._encoder.samples_wanted
+
+    def hear(self, speech: Speech) -> Reading:
         self._feed(speech)
         end = speech.start + self._frames * self._model.frame_seconds
-        return self._read(replace(speech, end=end), self._frames, last=False)
+        # As offline, hotwords and the language model may not make words out of noise.
+        found = self._search.best() if self._voiced else []
+        return self._read(found[0], replace(speech, end=end)) if found else Reading([], [], end)
 
     def blanks(self) -> tuple[float, float]:
         return self._voiced * self._model.frame_seconds, self._frames * self._model.frame_seconds
@@ -104,7 +116,7 @@ class ChunkListener:
         if self._frames < frames:
             self._feed(speech)
             self._advance(self._encoder.finish())
-        reading = self._read(speech, frames, last=True)
+        reading = self._rescore(speech, frames) if self._voiced and frames else Reading([], [], speech.end)
         self._begin()
         return reading
 
@@ -125,19 +137,22 @@ class ChunkListener:
         self._states.append(states)
         self._search.advance(log_probs)
 
-    def _read(self, speech: Speech, frames: int, *, last: bool) -> Reading:
-        # As offline, hotwords and the language model may not make words out of noise.
-        if not (self._voiced and frames):
+    def _rescore(self, speech: Speech, frames: int) -> Reading:
+        states, search = np.vstack(self._states)[:frames], self._search
+        found = search.best() if isinstance(search, _BestPath) else self._decoder.rivals(search)
+        # The search may have run on into the next utterance. Rivals that differ only there are one, the best of them.
+        distinct: dict[tuple[int, ...], Hypothesis] = {}
+        for hypothesis in found:
+            units = hypothesis.units[: bisect_left(hypothesis.starts, frames)]
+            distinct.setdefault(tuple(units), replace(hypothesis, units=units))
+        if not any(distinct):
             return Reading([], [], speech.end)
-        states = np.vstack(self._states)[:frames] if last else self._states[0][:0]
-        encoded = EncodedSpeech(speech.channel, speech.start, speech.end, states)
-        search = self._search
-        found = self._decoder.rivals(search) if last and not isinstance(search, _BestPath) else search.best()
-        if last and (self._voiced > frames or not found):  # the search has run on into the next utterance
-            return Reading(*self._decoder.decode(encoded, self._bias), speech.end)
-        if not found:
-            return Reading([], [], speech.end)
-        return Reading(*self._decoder.words(self._decoder.choose(found, states), encoded, self._bias), speech.end)
+        rivals = list(distinct.values())[: max(1, RESCORED_UNITS // max(map(len, distinct)))]
+        return self._read(self._decoder.choose(rivals, states), speech)
+
+    def _read(self, hypothesis: Hypothesis, speech: Speech) -> Reading:
+        place = EncodedSpeech(speech.channel, speech.start, speech.end, self._states[0][:0])
+        return Reading(*self._decoder.words(hypothesis, place, self._bias), speech.end)
 
 
 class WindowListener:
@@ -156,12 +171,16 @@ class WindowListener:
         self._states: NDArray[np.float16] | None = None
         self._heard_seconds = 0.0
 
-    def hear(self, speech: Speech) -> Reading | None:
-        seconds, frame_seconds = speech.end - speech.start, self._model.frame_seconds
+    @property
+    def wanted(self) -> int:
         if self._chunk_seconds is None:
-            return None
-        if seconds - self._heard_seconds < max(self._chunk_seconds, min(seconds, WINDOW_SECONDS) / REREADING) - 1e-6:
-            return None
+            return sys.maxsize
+        # The wait is a fixed share of the window that will then be encoded.
+        wait = max(self._chunk_seconds, min(self._heard_seconds / (REREADING - 1), WINDOW_SECONDS / REREADING))
+        return round((self._heard_seconds + wait) * self._model.sample_rate)
+
+    def hear(self, speech: Speech) -> Reading:
+        seconds, frame_seconds = speech.end - speech.start, self._model.frame_seconds
         known, overlap = 0 if self._states is None else len(self._states), round(OVERLAP_SECONDS / frame_seconds)
         first = max(0, min(round((seconds - WINDOW_SECONDS) / frame_seconds), known - overlap))
         window = replace(speech, samples=speech.samples[first * self._hop :])

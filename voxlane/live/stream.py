@@ -69,6 +69,11 @@ class LiveStream:
         """Seconds of audio pushed so far."""
         return self._pcm.seconds(self._audio.received)
 
+    @property
+    def seconds_wanted(self) -> float:
+        """Less audio than this cannot bring about an event, so it may as well be gathered before it is pushed."""
+        return min(channel.due for channel in self._channels) / self._tape.sample_rate - self.duration
+
     def push(self, data: bytes) -> list[Event]:
         """Add any number of bytes. Returns what they have brought about."""
         if self._finished:
