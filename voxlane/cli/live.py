@@ -37,7 +37,7 @@ SHOWN_CHARACTERS = 36  # of a partial on a terminal: even Chinese ones fit a lin
 @click.option("--sample-rate", type=int, metavar="HZ", help="Says that the audio is raw, with no header.")
 @click.option("--channels", type=int, metavar="N", help="Of raw audio. [default: 1]")
 @click.option("--chunk-seconds", type=float, metavar="SECONDS", help="How often partials come. [default: 0.64]")
-@click.option("--no-partials", is_flag=True, help="Finals only, which halves the work of a model such as en.")
+@click.option("--no-partials", is_flag=True, help="Finals only, which spares a model such as en much work.")
 @click.option("--realtime", is_flag=True, help="Send the audio no faster than it was spoken.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
 def live(
