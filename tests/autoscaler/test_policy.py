@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from voxlane.services.common.ledger.load import BusinessLoad
 from voxlane.services.scheduler.autoscaler.budget import Plan, share
-from voxlane.services.scheduler.autoscaler.config import STAGES, Live, Peak, Policy, Pool
+from voxlane.services.scheduler.autoscaler.config import STAGES, Costs, Live, Peak, Policy, Pool
 from voxlane.services.scheduler.autoscaler.estimates import usual_rise
 from voxlane.services.scheduler.autoscaler.policy import PoolView, State, View, decide
 
+COSTS = Costs(vad=5, acoustic=3, triton=110, decoder=5, punct=1)
 IDLE = BusinessLoad(lanes=1000)
 ASLEEP, AWAKE = dict.fromkeys(STAGES, 0), dict.fromkeys(STAGES, 1)
 
@@ -21,7 +22,7 @@ class Rounds:
     """Pods are ready by the next round, unless `ready` says how many of each stage are."""
 
     def __init__(self, now=0, **policy):
-        self.policy, self.now, self.state = Policy(**{"pools": {"a": Pool()}} | policy), now, State()
+        self.policy, self.now, self.state = Policy(**{"pools": {"a": Pool()}, "costs": COSTS} | policy), now, State()
         self.plan = Plan(dict.fromkeys(self.policy.pools, ASLEEP), 0)
 
     def step(self, seconds=10, seen=(), ready=None, **loads):
@@ -49,7 +50,7 @@ def waiting(jobs, **facts):
 
 def flowing(jobs, job_seconds=120, slower=1):
     """Jobs that arrive and finish within each round."""
-    costs, audio = Policy().costs.by_stage(), jobs * job_seconds
+    costs, audio = COSTS.by_stage(), jobs * job_seconds
     spent = {stage: slower * audio * costs["triton" if stage == "acoustic" else stage] for stage in STAGES}
     return replace(IDLE, arrived_jobs=jobs, done_jobs=jobs, done_seconds=audio, stage_seconds=spent)
 
