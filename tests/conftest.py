@@ -11,6 +11,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """For `-n`: tests that share running servers stay in one process."""
+    for item in items:
+        shared = item.path.parent.name in ("cluster", "kubernetes", "browser", "live", "services")
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name if shared else item.path.stem))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():
     try:
@@ -24,7 +32,8 @@ def pytest_runtest_setup():
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VOXLANE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        own = tmp_path_factory.getbasetemp()  # with `-n`, the processes share a cache, and so download `en` once
+        patch.setenv("VOXLANE_CACHE", str((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"))
         yield
 
 
@@ -76,9 +85,3 @@ def run_cli():
     return lambda *arguments, **settings: CliRunner(catch_exceptions=False).invoke(
         main, list(map(str, arguments)), **settings
     )
-
-
-@pytest.fixture(scope="session")
-def unavailable():
-    """For what has to be fetched: a laptop may be offline, but CI must not pass without it."""
-    return pytest.fail if os.environ.get("CI") else pytest.skip

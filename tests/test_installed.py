@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.sounds import EXAMPLES
+from tests.stack.programs import Unavailable
 from voxlane.evaluation.scoring import score
 
 ROOT = Path(__file__).parents[1]
@@ -19,15 +20,15 @@ def run(*command, **settings):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory, unavailable):
+def installed(tmp_path_factory):
     """The `voxlane` command of a new environment that holds the wheel and its base dependencies."""
     folder, uv = tmp_path_factory.mktemp("installed"), [sys.executable, "-m", "uv", "--quiet"]
     python = folder / "env" / "bin" / "python"
     run(*uv, "venv", "--python", sys.executable, folder / "env")
     try:
         run(*uv, "pip", "install", "--python", python, "--requirement", ROOT / "requirements" / "base.txt")
-    except subprocess.CalledProcessError:
-        unavailable("the package index cannot be reached")
+    except subprocess.CalledProcessError as error:
+        raise Unavailable("the package index cannot be reached") from error
     run(*uv, "build", "--out-dir", folder, ROOT)
     run(*uv, "pip", "install", "--python", python, *folder.glob("*.whl"))
     assert run(python, "-c", "from importlib.util import find_spec; print(find_spec('torch'))") == "None\n"
