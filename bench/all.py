@@ -3,7 +3,7 @@
     python -m bench.all DATA PEER [WORD...]
 
 With WORDs, only the commands that hold one of them. All of it takes about three hours, on a machine that is otherwise
-idle. It needs the test dependencies, the peers that docs/benchmarks.md lists, and root for the full disk and the images.
+idle. It needs the test dependencies, the peers that docs/benchmarks.md lists, and root for the full disk and the image.
 """
 
 import shlex
