@@ -5,6 +5,8 @@ from pathlib import Path
 
 from voxlane.services.common.problems import STATUSES
 from voxlane.services.common.settings import Settings
+from voxlane.services.live.settings import LiveSettings
+from voxlane.services.scheduler.autoscaler.settings import AutoscalerSettings
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,5 +29,7 @@ def test_every_link_between_pages_has_a_target():
 
 def test_every_setting_and_error_code_is_documented():
     manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
-    names = [*(f"VOXLANE_{name.upper()}" for name in Settings.model_fields), *STATUSES]
-    assert [name for name in names if f"`{name}`" not in manual] == []
+    table, kinds = (ROOT / "docs/settings.md").read_text("utf-8"), (Settings, LiveSettings, AutoscalerSettings)
+    variables = [kind.model_config["env_prefix"] + name.upper() for kind in kinds for name in kind.model_fields]
+    assert [name for name in variables if f"`{name}`" not in table] == []
+    assert [code for code in STATUSES if f"`{code}`" not in manual] == []

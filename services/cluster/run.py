@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from ..common import probes
 from ..common.kafka.bus import KafkaBus
+from ..common.kafka.topics import check_topics
 from ..common.ledger.opening import open_ledger
 from ..common.logs import configure_logs
 from ..common.loops import repeating
@@ -63,6 +64,7 @@ def _app(service: str, platform: Platform, bus: KafkaBus) -> FastAPI:
         app.state.checks = [partial(platform.catalog.named, None)]
         return app
     if service == "scheduler":
+        check_topics(platform.settings)
         return _probed(platform, partial(_scheduling, platform, bus))
     if service == "chores":
         from ..chores.queue import celery_chores

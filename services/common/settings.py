@@ -1,5 +1,7 @@
 """The platform's settings. Each is read from the environment variable VOXLANE_ plus its name in capitals."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -106,11 +108,19 @@ class Settings(BaseSettings):
 
 def read_settings(**given: Any) -> Settings:
     """The environment's settings, overridden by those of `given` that are not None."""
-    try:
+    with naming_variables(Settings):
         return Settings(**{name: value for name, value in given.items() if value is not None})
+
+
+@contextmanager
+def naming_variables(kind: type[BaseSettings]) -> Iterator[None]:
+    """Says which variables are wrong, and never their values, which may be secrets."""
+    try:
+        yield
     except ValidationError as error:
-        faults = (
-            f"VOXLANE_{str(fault['loc'][0]).upper()}: {fault['msg']}" if fault["loc"] else fault["msg"]
-            for fault in error.errors()
-        )
+        faults = []
+        for fault in error.errors():
+            name, dot, inner = ".".join(map(str, fault["loc"])).partition(".")
+            variable = f"{kind.model_config['env_prefix']}{name.upper()}{dot}{inner}: " if name else ""
+            faults.append(variable + fault["msg"])
         raise InputError("; ".join(faults)) from None

@@ -1,9 +1,9 @@
 """The settings of live streams. Each is read from the environment variable VOXLANE_LIVE_ plus its name in capitals."""
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from voxlane.errors import InputError
+from ..common.settings import naming_variables
 
 
 class LiveSettings(BaseSettings):
@@ -16,8 +16,5 @@ class LiveSettings(BaseSettings):
 
 
 def read_live_settings() -> LiveSettings:
-    try:
+    with naming_variables(LiveSettings):
         return LiveSettings()
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"VOXLANE_LIVE_{str(fault['loc'][0]).upper()}: {fault['msg']}") from None

@@ -1,5 +1,8 @@
 """What only a cluster has: replicas, pools, published models and the bucket."""
 
+import os
+import subprocess
+
 import httpx2
 import pytest
 from voxlane.services.common.ledger import models
@@ -7,7 +10,7 @@ from voxlane.services.common.ledger import models
 from tests.servers import until
 from tests.services.test_resources import TEXT, built
 from tests.sounds import EXAMPLES, WENET_MODELS
-from tests.stack.cluster import SERVICES, STAGES, Cluster
+from tests.stack.cluster import SERVICES, STAGES, VOXLANE, Cluster
 from voxlane import Client, Transcript
 
 
@@ -109,3 +112,10 @@ def test_settings_are_checked_at_start(run_cli, settings, expected):
 def test_a_ledger_that_is_not_migrated_is_refused(infrastructure, run_cli):
     result = run_cli("business", "add", "a", env={"VOXLANE_DATABASE_URL": infrastructure.database()})
     assert "voxlane cluster migrate" in result.stderr
+
+
+def test_a_scheduler_does_not_start_without_a_pools_topics(server):
+    environment = os.environ | server.environment | {"VOXLANE_POOLS": "forgotten"}
+    command = [*VOXLANE, "run", "scheduler", "--port", "0"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=60, check=False)
+    assert (result.returncode, "run `voxlane cluster topics`" in result.stderr) == (1, True)

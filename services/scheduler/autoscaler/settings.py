@@ -1,10 +1,11 @@
 """The autoscaler's settings. Each is read from the variable VOXLANE_AUTOSCALER_ plus its name in capitals."""
 
-from pydantic import Field, FilePath, PositiveInt, ValidationError
+from pydantic import Field, FilePath, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from voxlane.errors import InputError
 
+from ...common.settings import naming_variables
 from .config import Policy
 
 PREFIX = "VOXLANE_AUTOSCALER_"
@@ -23,13 +24,8 @@ class AutoscalerSettings(BaseSettings):
 
 def read_autoscaler_settings() -> AutoscalerSettings:
     try:
-        settings = AutoscalerSettings()
-    except ValidationError as error:
-        faults = (
-            f"{PREFIX}{'.'.join([str(fault['loc'][0]).upper(), *map(str, fault['loc'][1:])])}: {fault['msg']}"
-            for fault in error.errors()
-        )
-        raise InputError("; ".join(faults)) from None
+        with naming_variables(AutoscalerSettings):
+            settings = AutoscalerSettings()
     except SettingsError as error:
         raise InputError(f"{PREFIX}POLICY is not JSON: {error.__cause__}") from None
     if settings.lease_seconds < 2 * settings.policy.interval_seconds:
