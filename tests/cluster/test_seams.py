@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from sqlalchemy import select
 from voxlane.services.common.bus import LocalBus
 from voxlane.services.common.kafka.bus import KafkaBus
@@ -77,6 +78,25 @@ def test_kafka_hands_on_what_was_not_acknowledged_and_only_that(infrastructure):
             raise InterruptedError
     with closing(KafkaBus(settings)) as second, second.receive("speech", 9) as message:
         assert message == replace(sent[1], inherited=True)
+
+
+def test_a_slow_rebalance_after_partitions_are_added_is_seen_through(infrastructure, monkeypatch):
+    assign = CooperativeStickyAssignor.assign
+    monkeypatch.setattr(CooperativeStickyAssignor, "assign", lambda *given: time.sleep(0.6) or assign(*given))
+    create_topics(settings := kafka_settings(infrastructure))
+    with closing(KafkaBus(settings)) as bus:
+        inbox = bus.inbox("speech")
+        until(lambda: inbox.joined)
+        create_topics(settings.model_copy(update={"kafka_partitions": 3}))
+        until(lambda: len(inbox._partitions) == 3, 30)
+
+
+def test_a_worker_beyond_the_partition_count_is_ready(infrastructure):
+    """Or a rolling upgrade of a pool at its largest would wait for ever."""
+    create_topics(settings := kafka_settings(infrastructure))
+    with closing(KafkaBus(settings)) as first, closing(KafkaBus(settings)) as second:
+        until(lambda: first.inbox("speech").joined)
+        until(lambda: second.inbox("speech").joined, 20)
 
 
 @pytest.fixture(params=["folder", "s3"])

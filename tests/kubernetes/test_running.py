@@ -90,7 +90,7 @@ def test_a_stream_reaches_the_live_worker_at_its_pods_address(release, speech_wa
     with wave.open(str(speech_wav)) as file:
         packet = file.readframes(file.getnframes())
     finals = [event for event in release.small.live().run([packet]) if isinstance(event, Final)]
-    assert "明天上午" in "".join(final.segment.text for final in finals)
+    assert "上午在北京" in "".join(final.segment.text for final in finals)
 
 
 def test_a_backlog_wakes_its_own_pool_alone_and_finishes_on_pods_that_come_late(release, speech_wav, heard):

@@ -10,6 +10,7 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import KafkaError
+from kafka.structs import MemberState
 from pydantic import TypeAdapter, ValidationError
 
 from ..bus import LocalBus
@@ -76,7 +77,6 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         with self._lock:
             self._partitions |= {name: _Partition() for name in assigned if name not in self._partitions}
-        self.joined = True
         log.info("partitions assigned", extra={"topic": self._topic, "count": len(assigned)})
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
@@ -123,6 +123,11 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
         while not self._closed.is_set():
             for name, records in consumer.poll(POLL_MS).items():
                 self._accept(name, records)
+            state = consumer.group_metadata().state
+            self.joined |= state == MemberState.STABLE  # even with no partition, as when a Pod replaces another
+            if state == MemberState.REBALANCING:
+                # kafka-python 3.0.13 never finishes a join begun by new metadata if a poll ends in its last step.
+                consumer._coordinator.request_rejoin()
             if offsets := self._finished():
                 consumer.commit_async(offsets, self._note_commit)
         with suppress(KafkaError):
