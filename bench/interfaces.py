@@ -70,6 +70,12 @@ def make_files(data, name, folder, shrink):
     return [save(folder / f"{name}-{number}.wav", blocks(seconds * RATE), RATE) for number in range(count)]
 
 
+def packets(file):
+    with file.open("rb") as audio:
+        audio.seek(44)
+        yield from iter(lambda: audio.read(2 * RATE), b"")
+
+
 class Ways:
     """Each way in takes a list of files, and gives their texts."""
 
@@ -119,16 +125,20 @@ class Ways:
         client = self.business.client
         return (client.result(job).text for job in [client.submit(file, **self.options) for file in files])
 
+    def live(self, files):
+        """The engine that a WebSocket reaches. It may not look ahead, nor gather utterances to encode together."""
+        for file in files:
+            stream = self.transcriber.live(sample_rate=RATE, hotwords=self.bias, redact=self.features, partials=False)
+            yield " ".join(final.segment.text for final in stream.run(packets(file)))
+
     def websocket(self, files):
         """As fast as it is taken, in packets of a second, with no partial results."""
         start = {"type": "start", "encoding": "pcm16", "sample_rate": RATE, "channels": 1, "partials": False}
         url, key = self.server.url.replace("http", "ws") + "/v1/live", {"Authorization": f"Bearer {self.business.key}"}
 
         def send(socket, file):
-            with file.open("rb") as audio:
-                audio.seek(44)
-                while packet := audio.read(2 * RATE):
-                    socket.send(packet)
+            for packet in packets(file):
+                socket.send(packet)
             socket.send('{"type": "end"}')
 
         for file in files:
@@ -152,15 +162,19 @@ def measure(ways, files, silence):
     repeats = 3 if len(files) == 1 and files[0].stat().st_size < 10 * RATE else 1
     results = {
         name: min(timed(getattr(ways, name), files) for _ in range(repeats))
-        for name in ("engine", "python", "cli", "http", "websocket")
+        for name in ("engine", "python", "cli", "http", "live", "websocket")
     }
     engine, texts = results.pop("engine")
     if differing := [name for name in ("python", "cli", "http") if results[name][1] != texts]:
         raise RuntimeError(f"{differing} gave another text than the engine")
+    (live, live_texts), (websocket, websocket_texts) = results["live"], results["websocket"]
+    if live_texts != websocket_texts:
+        raise RuntimeError("the WebSocket gave another text than the live engine")
     start_up = min(timed(ways.cli, [silence])[0] for _ in range(2))
     cells = {name: f"{seconds:.2f} ({seconds / engine:.2f})" for name, (seconds, _) in results.items()}
     after = f"{start_up:.2f} ({(results['cli'][0] - start_up) / engine:.2f})"
-    return [f"{engine:.2f}", cells["python"], cells["cli"], after, cells["http"], cells["websocket"]]
+    streamed = [cells["live"], f"{websocket:.2f} ({websocket / live:.2f})"]
+    return [f"{engine:.2f}", cells["python"], cells["cli"], after, cells["http"], *streamed]
 
 
 def main():
@@ -171,10 +185,9 @@ def main():
     parser.add_argument("--shrink", type=int, default=1, help="make the inputs this many times smaller")
     args = parser.parse_args()
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    print("Seconds, and in brackets the time as a multiple of the engine's\n")
-    print(
-        "| Input | Features | Engine | Python | CLI | Its start-up (the rest) | HTTP | WebSocket |\n" + "|---" * 8 + "|"
-    )
+    print("Seconds, and in brackets the time as a multiple of the engine's; for the WebSocket, of the live engine's\n")
+    print("| Input | Features | Engine | Python | CLI | Its start-up (the rest) | HTTP | Live engine | WebSocket |")
+    print("|---" * 9 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         inputs = {
             name: make_files(args.data, name, Path(scratch), args.shrink) for name in args.inputs or DEFAULT_INPUTS
@@ -185,7 +198,7 @@ def main():
                 with ExitStack() as resources:
                     ways = Ways(args.data, model, features == "on", Path(tempfile.mkdtemp(dir=scratch)), resources)
                     warm_up = make_files(args.data, "clip", ways.folder, 1)
-                    for way in (ways.python, ways.http, ways.websocket):
+                    for way in (ways.python, ways.http, ways.live, ways.websocket):
                         timed(way, warm_up)
                     for name in (name for name in inputs if INPUTS[name][0] == model):
                         print("|", " | ".join([name, features, *measure(ways, inputs[name], silence)]), "|", flush=True)
