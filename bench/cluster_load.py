@@ -15,6 +15,7 @@ import time
 import uuid
 from contextlib import closing, suppress
 from multiprocessing import get_context
+from unittest.mock import patch
 
 import numpy as np
 from sqlalchemy import select, text
@@ -29,6 +30,7 @@ from tests.servers import until
 from tests.sounds import WENET_MODELS, encode, mandarin
 from tests.stack.cluster import SERVICES, VOXLANE, Cluster
 from tests.stack.infrastructure import Infrastructure
+from voxlane import Transcriber
 
 TINY = WENET_MODELS / "tiny-mandarin"
 WAITING = 1_000_000
@@ -143,6 +145,22 @@ def cli_cpu(*files):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
+def small_networks_cpu(files):
+    """Of the networks that run in our services, and not in Triton: the speech check, the CTC head and the tagger."""
+    from onnxruntime import InferenceSession  # after voxlane, which turns its telemetry off
+
+    run, spent = InferenceSession.run, []
+
+    def timed(session, outputs, inputs):
+        started, result = time.thread_time(), run(session, outputs, inputs)
+        spent.append(0 if "features" in inputs else time.thread_time() - started)
+        return result
+
+    with patch.object(InferenceSession, "run", timed):
+        list(Transcriber("en").transcribe_many(files))
+    return sum(spent)
+
+
 def cost(servers, data, count=24):
     """CPU time of every process, servers included, against the CLI's without its start-up."""
     files, hours = list(calls(data, servers.folder, int(count), 120)), int(count) / 30
@@ -160,15 +178,12 @@ def cost(servers, data, count=24):
             until(lambda: len(cluster.objects(ids[-1])) == 2, pause=0.2)
 
         run(files[:2])
-        before = cpu(cluster)
+        before, started = cpu(cluster), time.perf_counter()
         run(files)
-        spent = cpu_since(cluster, before)
+        spent, elapsed = cpu_since(cluster, before), time.perf_counter() - started
         before = cpu(cluster)
-        time.sleep(10)
-        idle = sum(cpu_since(cluster, before).values()) / 10
-
-        from voxlane import Transcriber
-
+        time.sleep(SECONDS)
+        idle = {name: seconds / SECONDS for name, seconds in cpu_since(cluster, before).items()}
         ways, times = (Transcriber("en"), client), []
         for way in 12 * ways:
             time.sleep(0.3)
@@ -181,8 +196,15 @@ def cost(servers, data, count=24):
     print(
         f"the stack {sum(spent.values()) / hours:.1f}, the CLI {cli / hours:.1f}: {sum(spent.values()) / cli - 1:+.1%}"
     )
-    print(f"our services, the CTC head included: {3600 * hours / ours:.0f} times real time a core")
-    print(f"idle: {idle:.1%} of a core. A 5 s clip: {local:.0f} ms in process, {served - local:.0f} ms more through it")
+    networks, waiting = 4 * small_networks_cpu(files[::4]), elapsed * sum(idle[service] for service in SERVICES)
+    for label, seconds in {
+        "our services": ours,
+        "  without their small networks": ours - networks,
+        "  and without what they use when idle, while Triton holds them up": ours - networks - waiting,
+    }.items():
+        print(f"{label}: {3600 * hours / seconds:.0f} times real time a core")
+    print(f"the idle stack: {sum(idle.values()):.1%} of a core")
+    print(f"a 5 s clip: {local:.0f} ms in process, {served - local:.0f} ms more through the stack")
 
 
 def spread(servers, data):

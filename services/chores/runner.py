@@ -35,6 +35,9 @@ class ChoreRunner:
         """`start` has `run` called somewhere, with the same arguments."""
 
         def claim(kind: chores.Kind) -> None:
+            with self._platform.ledger.read(still=False) as tx:
+                if not chores.any_due(tx, kind):
+                    return
             with self._platform.ledger.write(durable=False) as tx:
                 claimed = chores.claim(tx, kind, *limits[kind], self._lease_seconds)
             for chore in claimed:

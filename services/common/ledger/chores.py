@@ -20,6 +20,7 @@ _CHANGE = update(chores).where(*_HELD)
 _BEGIN = _CHANGE.values(tries=chores.c.tries + 1).returning(chores)
 _REMOVE = delete(chores).where(chores.c.id == bindparam("chore"))
 _OF_KIND, _IS_DUE = chores.c.kind == bindparam("of"), chores.c.due_at <= bindparam("now")
+_ANY_DUE = select(chores.c.id).where(_OF_KIND, chores.c.claimed.in_([False, True]), _IS_DUE).limit(1)
 _EXPIRE = update(chores).where(_OF_KIND, chores.c.claimed.is_(True), _IS_DUE).values(claimed=False)
 _BUSY = select(chores.c.business_id, func.count()).where(_OF_KIND, chores.c.claimed.is_(True)).group_by("business_id")
 _DUE = select(chores).where(_OF_KIND, chores.c.claimed.is_(False), _IS_DUE).order_by(chores.c.due_at)
@@ -37,6 +38,10 @@ def add(tx: Transaction, kind: Kind, subject: str, business_id: int, after_secon
         tx.wakes.add(kind)
     row = {"kind": kind, "subject": subject, "business_id": business_id, "due_at": tx.now + after_seconds}
     return int(tx.run(_ADD, row).scalar_one())
+
+
+def any_due(tx: Transaction, kind: Kind) -> bool:
+    return bool(tx.first(_ANY_DUE, {"of": kind, "now": tx.now}))
 
 
 def claim(tx: Transaction, kind: Kind, most: int, most_per_business: int, lease_seconds: float) -> Sequence[Record]:
