@@ -1,10 +1,9 @@
 """`voxlane serve` under faults and load. Run it from the checkout, with the test dependencies installed.
 
-    python -m bench.platform_load kills|disk|fairness|overhead|ledger|upload
-    python -m bench.platform_load throughput DATA
+    python -m bench.platform_load kills|disk|fairness|ledger|upload
     python -m bench.platform_load fairness MODEL
 
-`disk` mounts a small tmpfs, so it needs root. `throughput` uses `en`; the others use the tiny test model.
+`disk` mounts a small tmpfs, so it needs root. The model is the tiny test model unless one is named.
 """
 
 import json
@@ -26,7 +25,7 @@ from voxlane.services.common.ledger.sqlite import SqliteLedger
 
 from tests.servers import Server, site, until
 from tests.sounds import WENET_MODELS, encode, mandarin, silence
-from voxlane import Client, Transcriber
+from voxlane import Client
 
 TINY = WENET_MODELS / "tiny-mandarin"
 CLIP = encode(mandarin())
@@ -131,43 +130,6 @@ def fairness(folder, model=TINY):
         print(f"one part takes {part:.2f} s; the busy business holds {busy.get('/v1/queue').json()['lanes']}")
 
 
-def overhead(folder):
-    transcriber = Transcriber(TINY)
-    with Server(folder / "data", TINY) as server:
-        client = server.business().client
-        times = [
-            [time.sleep(0.05) or seconds(lambda w=way: w.transcribe(CLIP)) for way in (transcriber, client)]
-            for _ in range(40)
-        ]
-    local, served = 1000 * np.median(times, axis=0)
-    print(
-        f"a 5 s clip: {local:.0f} ms in process, {served:.0f} ms through an idle server, {served - local:.0f} ms more"
-    )
-
-
-def throughput(folder, data):
-    """`voxlane transcribe` on 100 files, against submitting them and fetching every transcript."""
-    rows = (Path(data) / "librispeech-other/manifest.jsonl").read_text().splitlines()
-    files = [Path(data).resolve() / "librispeech-other" / json.loads(row)["audio"] for row in rows]
-    (folder / "empty.wav").write_bytes(b"")
-
-    def command(*arguments):
-        subprocess.run([sys.executable, "-m", "voxlane", *arguments], capture_output=True, check=True)
-
-    start_up = min(seconds(lambda: command("transcribe", folder / "empty.wav", "--model", "en")) for _ in range(2))
-    cli = seconds(lambda: command("transcribe", *files, "--model", "en"))
-    with Server(folder / "data", "en") as server:
-        business = server.business()
-        business.client.transcribe(CLIP)
-        served = seconds(
-            lambda: [business.client.result(job) for job in [business.client.submit(file) for file in files]]
-        )
-    print(f"CLI {cli:.1f} s, of which start-up {start_up:.1f} s; HTTP {served:.1f} s")
-    print(
-        f"HTTP has {cli / served:.0%} of the CLI's throughput, or {(cli - start_up) / served:.0%} leaving start-up out"
-    )
-
-
 def ledger(folder):
     """Half of the ledger is done and half queued. Dispatching is timed from submission to the first attempt."""
     with Server(folder / "data", TINY) as server:
@@ -209,6 +171,6 @@ def upload(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (kills, disk, fairness, overhead, throughput, ledger, upload)}
+    parts = {part.__name__: part for part in (kills, disk, fairness, ledger, upload)}
     with tempfile.TemporaryDirectory() as scratch:
         parts[sys.argv[1]](Path(scratch), *sys.argv[2:])
