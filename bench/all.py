@@ -2,7 +2,7 @@
 
     python -m bench.all DATA PEER [WORD...]
 
-With WORDs, only the commands that hold one of them. All of it takes about three hours, on a machine that is otherwise
+With WORDs, only the commands that hold one of them. It takes an hour or more, on a machine that is otherwise
 idle. It needs the test dependencies, the peers that docs/benchmarks.md lists, and root for the full disk and the image.
 """
 
@@ -35,6 +35,7 @@ bench/resources.py {data}
 -m bench.cluster_load ledger
 -m bench.cluster_load gateway
 -m bench.cluster_load cost {data}
+-m bench.cluster_load cost {data} 24
 -m bench.cluster_load spread {data}
 bench/live_accuracy.py {data} zh
 bench/live_accuracy.py {data} en

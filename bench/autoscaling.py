@@ -7,16 +7,20 @@ on seeds 100 and 101, so report other seeds.
 import argparse
 
 import numpy as np
-from voxlane.services.scheduler.autoscaler.config import Policy
+from voxlane.services.scheduler.autoscaler.config import Costs, Policy
 from voxlane.services.scheduler.autoscaler.simulation import scalers
 from voxlane.services.scheduler.autoscaler.simulation.comparison import ORACLE, OURS, PEAK, compare, with_pools
 from voxlane.services.scheduler.autoscaler.simulation.day import Scenario, make_day
 from voxlane.services.scheduler.autoscaler.simulation.playback import play
 
+PARTITIONS = 64  # the day's largest business needs more than the default
+# From `bench.cluster_load cost`.
+CPUS = {"Zen 5": Costs(), "Zen 3": Costs(vad=7.9, acoustic=3, triton=175, decoder=2.4, punct=1.1)}
 
-def report(seeds):
-    runs = [compare(Scenario(seed=seed), Policy()) for seed in seeds]
-    print(f"seeds {seeds}: mean (least to most)")
+
+def report(seeds, cpu):
+    runs = [compare(Scenario(seed=seed), Policy(costs=CPUS[cpu], partitions=PARTITIONS)) for seed in seeds]
+    print(f"\n{cpu}, seeds {seeds}: mean (least to most)")
     for name in runs[0].outcomes:
         print(name)
         show("  jobs in time, %", [100 * run.outcomes[name].on_time for run in runs], ".2f")
@@ -37,8 +41,8 @@ def show(label, values, style):
 def tune(seeds):
     days = [make_day(Scenario(seed=seed)) for seed in seeds]
 
-    def attempt(label, policy, make):
-        outcomes = []
+    def attempt(label, make, **settings):
+        policy, outcomes = Policy(partitions=PARTITIONS, **settings), []
         for day in days:
             pooled = with_pools(policy, day)
             outcomes.append(play(day, pooled, make(day, pooled), policy.costs, policy.start_seconds))
@@ -46,11 +50,9 @@ def tune(seeds):
         print(f"{label:32}{on_time:8.2%} in time at worst {hours:9,.0f} core-hours", flush=True)
 
     for headroom in (0, 0.03, 0.05, 0.08):
-        attempt(f"{OURS}, headroom {headroom}", Policy(headroom=headroom), scalers.voxlane)
+        attempt(f"{OURS}, headroom {headroom}", scalers.voxlane, headroom=headroom)
     for part in (0.2, 0.35, 0.5, 0.65, 0.8, 1):
-        attempt(
-            f"queue length, {part} of the wait", Policy(), lambda d, p, x=part: scalers.queue_length(d, p, p.costs, x)
-        )
+        attempt(f"queue length, {part} of the wait", lambda d, p, x=part: scalers.queue_length(d, p, p.costs, x))
 
 
 if __name__ == "__main__":
@@ -61,4 +63,5 @@ if __name__ == "__main__":
     if arguments.tune:
         tune(arguments.seeds or [100, 101])
     else:
-        report(arguments.seeds or [1, 2, 3, 4, 5])
+        for cpu in CPUS:
+            report(arguments.seeds or [1, 2, 3, 4, 5], cpu)

@@ -1,7 +1,8 @@
 """The cluster's speed and cost, on real servers. Run it from the checkout, with the test dependencies installed.
 
     python -m bench.cluster_load ledger|gateway
-    python -m bench.cluster_load cost|spread DATA
+    python -m bench.cluster_load spread DATA
+    python -m bench.cluster_load cost DATA [CALLS]
 
 `cost` and `spread` use `en`.
 """
@@ -161,7 +162,7 @@ def small_networks_cpu(files):
     return sum(spent)
 
 
-def cost(servers, data, count=24):
+def cost(servers, data, count=96):
     """CPU time of every process, servers included, against the CLI's without its start-up."""
     files, hours = list(calls(data, servers.folder, int(count), 120)), int(count) / 30
     (clip := servers.folder / "clip.wav").write_bytes(encode(mandarin()))

@@ -99,16 +99,16 @@ modelImport:
 # `threads` is how many messages a worker handles at once.
 vad:
   threads: 4
-  resources: {requests: {cpu: 1, memory: 512Mi}, limits: {memory: 2Gi}}
+  resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 2Gi}}
 acoustic:
   threads: 16
   resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 2Gi}}
 decoder:
   threads: 2
-  resources: {requests: {cpu: 1, memory: 1Gi}, limits: {memory: 4Gi}}
+  resources: {requests: {cpu: 500m, memory: 1Gi}, limits: {memory: 4Gi}}
 punct:
   threads: 2
-  resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 2Gi}}
+  resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {memory: 2Gi}}
 
 triton:
   # Built from docker/triton.Dockerfile, or with `gpu` from docker/triton-gpu.Dockerfile.

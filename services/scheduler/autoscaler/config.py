@@ -22,13 +22,13 @@ class Frozen(Strict):
 
 
 class Costs(Frozen):
-    """Core-seconds for an hour of audio, until a pool has measured its own. The defaults are `en` on calls."""
+    """Core-seconds for an hour of audio, until a pool has measured its own. The defaults are `en` on a Zen 5."""
 
-    vad: PositiveFloat = 5
-    acoustic: PositiveFloat = 3
-    triton: PositiveFloat = 110
-    decoder: PositiveFloat = 5
-    punct: PositiveFloat = 1
+    vad: PositiveFloat = 4.3
+    acoustic: PositiveFloat = 1.8
+    triton: PositiveFloat = 43
+    decoder: PositiveFloat = 1.3
+    punct: PositiveFloat = 0.6
 
     def by_stage(self) -> dict[str, float]:
         """Seconds for a second of audio."""
@@ -42,10 +42,10 @@ class Replica(Frozen):
 
 # As in the chart's values. An acoustic worker mostly waits for Triton, so it has many slots and little CPU.
 REPLICAS = {
-    "vad": Replica(cores=1, slots=1),
+    "vad": Replica(cores=0.5, slots=0.5),
     "acoustic": Replica(cores=0.5, slots=16),
-    "decoder": Replica(cores=1, slots=1),
-    "punct": Replica(cores=0.5, slots=0.5),
+    "decoder": Replica(cores=0.5, slots=0.5),
+    "punct": Replica(cores=0.25, slots=0.25),
     TRITON: Replica(cores=8, slots=8),
 }
 
