@@ -40,7 +40,7 @@ bench/resources.py {data}
 bench/live_accuracy.py {data} zh
 bench/live_accuracy.py {data} en
 bench/chunks.py
--m bench.live_capacity
+-m bench.live_capacity --streams 10 26
 -m bench.live_soak
 bench/autoscaling.py
 bench/image.py --debootstrap --model en
