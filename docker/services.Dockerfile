@@ -1,4 +1,4 @@
-# Every voxlane command. From the repository's root: docker build -f docker/services.Dockerfile -t voxlane:0.1.0 .
+# Every voxlane command. From the repository's root: docker build -f docker/services.Dockerfile -t voxlane:0.2.0 .
 # BASE needs glibc, and python3 (3.11.4 or later) with venv.
 ARG BASE=python:3.11-slim-bookworm
 

@@ -1,5 +1,5 @@
 # Triton for GPUs, whose ONNX Runtime backend runs the fp16 graphs. BASE is NVIDIA's `tritonserver:YY.MM-py3` image:
-# docker build -f docker/triton-gpu.Dockerfile --build-arg BASE=... -t voxlane-triton:0.1.0 .
+# docker build -f docker/triton-gpu.Dockerfile --build-arg BASE=... -t voxlane-triton:0.2.0 .
 ARG BASE
 
 FROM ${BASE}

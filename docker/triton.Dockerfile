@@ -1,5 +1,5 @@
 # Triton for CPUs: NVIDIA's build from the pytriton wheel, whose Python backend runs the int8 graphs.
-# From the repository's root: docker build -f docker/triton.Dockerfile -t voxlane-triton:0.1.0 .
+# From the repository's root: docker build -f docker/triton.Dockerfile -t voxlane-triton:0.2.0 .
 # BASE needs glibc, and Python 3.11 with venv and its shared library.
 ARG BASE=python:3.11-slim-bookworm
 

@@ -103,7 +103,8 @@ def test_lanes_limit_a_pool_and_a_business_without_any_wakes_nothing():
 
 
 def test_triton_gets_nothing_for_work_that_the_partitions_cannot_carry():
-    assert Rounds(partitions=2).step(a=waiting(10**6)).triton == 4
+    # Two VAD Pods are one core, which feeds 110 / 5 cores of Triton: three Pods of eight.
+    assert Rounds(partitions=2).step(a=waiting(10**6)).triton == 3
 
 
 @pytest.mark.parametrize(
