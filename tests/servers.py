@@ -48,7 +48,7 @@ class Api:
         self.url = f"http://127.0.0.1:{self.port}"
         settings = {"admin_key": ADMIN_KEY, "allowed_networks": "127.0.0.1", **settings}
         self.environment = variables(**settings) | dict(environment)
-        self.admin = self.session(ADMIN_KEY)
+        self.admin = self.session(settings["admin_key"])
         self._open = [self.admin]
 
     def session(self, key):
