@@ -105,7 +105,8 @@ class Session:
     async def _hear(self, stream: LiveStream) -> None:
         loop, recorder = asyncio.get_running_loop(), self._recorder
         recorder.warnings += stream.warnings
-        await self._gateway.send(dumps({"type": "ready", "job_id": self._job_id, "warnings": stream.warnings}))
+        ready = {"type": "ready", "job_id": self._job_id, "language": stream.language, "warnings": stream.warnings}
+        await self._gateway.send(dumps(ready))
         is_last = False
         while not is_last:
             while len(self._inbox) < self._wanted and not self._is_over:

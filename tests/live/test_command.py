@@ -15,7 +15,7 @@ def test_a_file_gives_a_line_for_each_final(run_cli, tiny_model, tmp_path):
     )
     (tmp_path / "hotwords.txt").write_text("货拉拉搬家", "utf-8")
     result = run_cli("live", tmp_path / "call.flac", "--model", tiny_model, "--hotwords", tmp_path / "hotwords.txt")
-    assert [line[:8] for line in result.stdout.splitlines()] == ["0: 货拉拉搬家", "1: 货拉拉搬家"]
+    assert [line[:10] for line in result.stdout.splitlines()] == ["说话人1：货拉拉搬家", "说话人2：货拉拉搬家"]
 
 
 def test_a_server_gives_the_same_events_as_a_local_model(run_cli, tiny_model, server, business):

@@ -8,6 +8,7 @@ one channel of that one recording, never on what else is being transcribed.
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voxlane.acoustic.card import ModelCard
 from voxlane.acoustic.encoded import EncodedSpeech
@@ -51,9 +52,22 @@ def encode_passage(model: AcousticModel, passage: Passage) -> list[EncodedSpeech
     states = model.encode(samples * np.float32(np.clip(peak, MIN_PEAK, 1) / max(peak, 1e-9)))
     offsets = np.cumsum([0] + [speech.end - speech.start for speech in passage[:-1]])
     firsts = np.round(offsets / model.frame_seconds).astype(int)
+    firsts = np.maximum.accumulate([_join(model, states, first) for first in firsts])
     lags = firsts * model.frame_seconds - offsets
     return [
         EncodedSpeech(speech.channel, max(0.0, speech.start + float(lag)), speech.end, part)
         for speech, lag, part in zip(passage, lags, np.split(states, firsts[1:]), strict=True)
         if len(part)
     ]
+
+
+def _join(model: AcousticModel, states: NDArray[np.float16], first: int) -> int:
+    """Where a stretch's states begin. The model cannot see the join, and now and then writes a word across it."""
+    if not 1 < first < len(states):  # the first stretch always keeps a frame
+        return first
+    before, after = model.log_probs(states[first - 1 : first + 1]).argmax(axis=1)
+    if not (letters := model.units.letters[after]):
+        return first
+    if not letters.startswith(" "):  # the end of the earlier stretch's last word
+        return first + 1
+    return first - 1 if before == after else first

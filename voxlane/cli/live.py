@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 STDIN = "-"
 LOCAL_ONLY = ("punct", "vad_threshold", "vad_pad_before", "vad_pad_after", "threads")
-SHOWN_CHARACTERS = 36  # of a partial on a terminal: even Chinese ones fit a line
+SHOWN_CHARACTERS = 34  # of a partial on a terminal: even Chinese ones fit a line
 
 
 @click.command()
@@ -70,7 +70,8 @@ def live(
         stream = resources.enter_context(_remote(feed.pcm, options)) if options["url"] else _local(feed.pcm, options)
         for warning in stream.warnings:
             print_message(f"Warning: {warning}")
-        _print(stream.run(in_steps(feed, paced=realtime)), form, feed.pcm.channels > 1 and not options["mix_channels"])
+        by_channel = feed.pcm.channels > 1 and not options["mix_channels"]
+        _print(stream.run(in_steps(feed, paced=realtime)), form, stream.language, by_channel)
         for warning in feed.warnings:
             print_message(f"Warning: {name}: {warning}")
 
@@ -128,13 +129,15 @@ def _remote(pcm: PcmFormat, options: dict[str, Any]) -> Iterator[RemoteStream]:
         yield stream
 
 
-def _print(events: Iterable[Event], form: str, by_channel: bool) -> None:
+def _print(events: Iterable[Event], form: str, language: str, by_channel: bool) -> None:
+    from voxlane.text.dialogue import speaker_prefix
+
     for event in events:
         if form == "json":
             print_result(json.dumps(to_message(event), ensure_ascii=False) + "\n")
             continue
         said = event.segment if isinstance(event, Final) else event
-        label = f"{said.channel}: " if by_channel else ""
+        label = speaker_prefix(said.channel, language) if by_channel else ""
         if sys.stderr.isatty():  # partials overwrite each other on one line
             partial = "" if isinstance(event, Final) else label + said.text[-SHOWN_CHARACTERS:]
             click.echo(f"\r\x1b[K{partial}", nl=False, err=True)

@@ -38,6 +38,7 @@ class RemoteStream:
             ready = self._receive()
             self._resources = resources.pop_all()
         self.job_id: str = ready["job_id"]
+        self.language: str = ready["language"]
         self.warnings: tuple[str, ...] = tuple(ready["warnings"])
 
     def __enter__(self) -> RemoteStream:

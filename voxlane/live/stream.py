@@ -55,6 +55,7 @@ class LiveStream:
 
             load_kernels()
         self.warnings = tuple(map(redact_text, bias.warnings)) if options.redact else bias.warnings
+        self.language = decoder.model.language
         self._writer, self._pcm, self._options = writer, pcm, options
         count = 1 if options.mix_channels else pcm.channels
         self._audio = PcmDecoder(pcm, decoder.model.sample_rate)
