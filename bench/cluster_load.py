@@ -179,12 +179,12 @@ def cost(servers, data, count=96):
             until(lambda: len(cluster.objects(ids[-1])) == 2, pause=0.2)
 
         run(files[:2])
-        before, started = cpu(cluster), time.perf_counter()
+        before = cpu(cluster)
         run(files)
-        spent, elapsed = cpu_since(cluster, before), time.perf_counter() - started
+        spent = cpu_since(cluster, before)
         before = cpu(cluster)
         time.sleep(SECONDS)
-        idle = {name: seconds / SECONDS for name, seconds in cpu_since(cluster, before).items()}
+        idle = sum(cpu_since(cluster, before).values()) / SECONDS
         ways, times = (Transcriber("en"), client), []
         for way in 12 * ways:
             time.sleep(0.3)
@@ -197,14 +197,10 @@ def cost(servers, data, count=96):
     print(
         f"the stack {sum(spent.values()) / hours:.1f}, the CLI {cli / hours:.1f}: {sum(spent.values()) / cli - 1:+.1%}"
     )
-    networks, waiting = 4 * small_networks_cpu(files[::4]), elapsed * sum(idle[service] for service in SERVICES)
-    for label, seconds in {
-        "our services": ours,
-        "  without their small networks": ours - networks,
-        "  and without what they use when idle, while Triton holds them up": ours - networks - waiting,
-    }.items():
-        print(f"{label}: {3600 * hours / seconds:.0f} times real time a core")
-    print(f"the idle stack: {sum(idle.values()):.1%} of a core")
+    networks = 4 * small_networks_cpu(files[::4])
+    print(f"our services: {3600 * hours / ours:.0f} times real time a core")
+    print(f"  without their small networks: {3600 * hours / (ours - networks):.0f}")
+    print(f"the idle stack: {idle:.1%} of a core")
     print(f"a 5 s clip: {local:.0f} ms in process, {served - local:.0f} ms more through the stack")
 
 

@@ -8,16 +8,10 @@ from voxlane.services.common.settings import Settings
 from voxlane.services.scheduler.autoscaler import service
 from voxlane.services.scheduler.autoscaler.config import Policy, Pool
 
-from tests.services.test_scheduler import World
+from tests.services.test_scheduler import url, world  # noqa: F401
 
 
-@pytest.fixture
-def world():
-    yield (made := World())
-    made.close()
-
-
-def test_a_new_leader_warms_a_pool_for_the_load_that_was_recorded_the_day_before(world):
+def test_a_new_leader_warms_a_pool_for_the_load_that_was_recorded_the_day_before(world):  # noqa: F811
     platform = SimpleNamespace(ledger=world.ledger, settings=Settings(pools="own=a"))
     policy, business = Policy(pools={"shared": Pool(), "own": Pool()}), world.business("a", lanes=64)
 

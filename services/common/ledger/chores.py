@@ -20,6 +20,7 @@ _CHANGE = update(chores).where(*_HELD)
 _BEGIN = _CHANGE.values(tries=chores.c.tries + 1).returning(chores)
 _REMOVE = delete(chores).where(chores.c.id == bindparam("chore"))
 _OF_KIND, _IS_DUE = chores.c.kind == bindparam("of"), chores.c.due_at <= bindparam("now")
+# Naming both values of `claimed` lets the index on (kind, claimed, due_at) skip the chores that are not due.
 _ANY_DUE = select(chores.c.id).where(_OF_KIND, chores.c.claimed.in_([False, True]), _IS_DUE).limit(1)
 _EXPIRE = update(chores).where(_OF_KIND, chores.c.claimed.is_(True), _IS_DUE).values(claimed=False)
 _BUSY = select(chores.c.business_id, func.count()).where(_OF_KIND, chores.c.claimed.is_(True)).group_by("business_id")
